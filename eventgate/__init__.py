@@ -1,0 +1,7 @@
+"""The rules of the gate: contracts, checks, verdicts, tables and stores. Nothing here imports Beam."""
+
+from eventgate.contract import Contract, load_contract
+from eventgate.errors import InvalidInput, RunFailed
+
+__version__ = "0.1.0"
+__all__ = ["Contract", "InvalidInput", "RunFailed", "load_contract"]

@@ -1,0 +1,110 @@
+"""Checks each record alone: its typed values, its event id, its fingerprint and all of its faults."""
+
+import json
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from eventgate.arrays import Mask, fixed_width, mask, only
+from eventgate.contract.model import Contract, Field
+from eventgate.contract.reasons import STAND_ALONE, Reason, catalogue, field_fault
+from eventgate.fingerprint import fingerprints
+from eventgate.payloads.cells import Cell, Cells
+from eventgate.payloads.reading import read_cells
+from eventgate.records import RECORDS
+from eventgate.values.canonical import event_ids
+from eventgate.values.columns import Faults, any_fault, read_column
+
+
+def checked_schema(contract: Contract) -> pa.Schema:
+    return pa.schema(
+        [
+            *RECORDS,
+            ("event_id", pa.string()),  # null without a valid identity
+            ("fingerprint", pa.binary()),  # null if the record is invalid
+            ("faults", pa.binary()),  # a set of bits, for `reasons_of`; null if the record is valid
+            ("values", pa.struct([(field.column, field.column_type.arrow()) for field in contract.fields])),
+            ("extra", pa.string()),
+            ("warnings", pa.list_(pa.string())),
+        ]
+    )
+
+
+def check(contract: Contract, records: pa.Table) -> pa.Table:
+    """One row of `checked_schema` for each of the RECORDS, in no set order. No payload makes this raise."""
+    parts = [
+        check_cells(contract, records if rows.all() else records.filter(rows), cells)
+        for rows, cells in read_cells(contract, records)
+    ]
+    return pa.concat_tables(parts) if parts else checked_schema(contract).empty_table()
+
+
+def check_cells(contract: Contract, records: pa.Table, cells: Cells) -> pa.Table:
+    """Like `check`, for records whose cells have been read already. Keeps their order."""
+    count = len(records)
+    alone = {fault: cells.faults[fault] for fault in STAND_ALONE if fault in cells.faults}
+    readable = ~any_fault(alone, count)
+    columns, invalid, faults = _read_fields(contract, records, cells, readable)
+    warnings = pa.ListArray.from_arrays(np.zeros(count + 1, np.int32), pa.array([], pa.string()))
+    if contract.spec.rules:
+        from eventgate.rules import apply_rules  # sqlglot is slow to import
+
+        broken, warnings = apply_rules(contract, columns, invalid)
+        faults |= broken
+    faults = {fault: rows & readable for fault, rows in (cells.faults | faults).items()} | alone
+    valid = ~any_fault(faults, count)
+    added = [
+        event_ids(contract.identity, [columns[field.column] for field in contract.identity]),
+        fingerprints(contract.fields, columns, valid),
+        _fault_sets(contract, faults, valid),
+        pa.StructArray.from_arrays(list(columns.values()), list(columns)),
+        pa.nulls(count, pa.string()) if cells.extra is None else cells.extra,
+        warnings,
+    ]
+    return pa.table([*records.columns, *added], checked_schema(contract))
+
+
+def reasons_of(contract: Contract, bits: int) -> list[Reason]:
+    """The reasons in a fault set (`int.from_bytes(faults, "little")`), sorted by code."""
+    found = [reason for bit, reason in enumerate(catalogue(contract).values()) if bits >> bit & 1]
+    return sorted(found, key=lambda reason: reason.code)
+
+
+def _read_fields(
+    contract: Contract, records: pa.Table, cells: Cells, readable: Mask
+) -> tuple[dict[str, pa.Array], dict[str, Mask], Faults]:
+    """By column, the values and the rows where they are invalid; and the faults of all fields."""
+    columns, invalid, faults = {}, {}, {}
+    attributes = _attribute_cells([field for field in contract.fields if field.spec.attribute], records)
+    for field in contract.fields:
+        values, found = read_column(field, attributes.get(field.name) or cells.by_name[field.name])
+        if field.type == "string" and field in contract.identity and (blank := mask(pc.equal(values, ""))).any():
+            malformed = field_fault(field, "format")
+            found[malformed] = found.get(malformed, blank) | blank
+            values = only(values, ~blank)
+        columns[field.column] = values if field.spec.attribute else only(values, readable)
+        invalid[field.column] = any_fault(found, len(records)) | ~readable
+        faults.update(found)
+    return columns, invalid, faults
+
+
+def _attribute_cells(fields: list[Field], records: pa.Table) -> dict[str, Cell]:
+    if not fields:
+        return {}
+    attributes = [json.loads(text) if text else {} for text in records["attributes"].to_pylist()]
+    texts = {
+        field.name: pa.array([one.get(field.spec.attribute) for one in attributes], pa.string()) for field in fields
+    }
+    return {name: Cell(text, absent=mask(text.is_null())) for name, text in texts.items()}
+
+
+def _fault_sets(contract: Contract, faults: Faults, valid: Mask) -> pa.Array:
+    if valid.all():
+        return pa.nulls(len(valid), pa.binary())
+    known = catalogue(contract)
+    sets = np.zeros((len(valid), (len(known) + 7) // 8), np.uint8)
+    for bit, fault in enumerate(known):
+        if fault in faults:
+            sets[:, bit // 8] |= faults[fault].astype(np.uint8) << (bit % 8)
+    return fixed_width(sets.reshape(-1), sets.shape[1], ~valid)

@@ -1,0 +1,153 @@
+"""A contract with its defaults worked out."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import msgspec
+
+from eventgate.column_types import ColumnType
+from eventgate.contract.names import safe_name
+from eventgate.contract.spec import ContractSpec, FieldSpec, as_list
+
+# The keys that decide a verdict or a stored value. The others (owners, consumers, examples) may change freely.
+_MEANING = ("name", "identity", "fields", "on_invalid_peer", "unknown_fields", "max_bytes", "rules", "macros", "files")
+_ANNOTATIONS = ("owner", "message", "sensitive")
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """A field of a record or of an array's objects, or the element of an array of plain values."""
+
+    name: str
+    column: str
+    path: tuple[str, ...]
+    label: str
+    """The column with its parents, as in reason codes: `items.price`."""
+    spec: FieldSpec
+    item: "Field | None" = None
+    members: tuple["Field", ...] = ()
+
+    @property
+    def type(self) -> str:
+        return self.spec.type
+
+    @property
+    def may_be_null(self) -> bool:
+        return self.spec.nullable or not self.spec.required
+
+    @property
+    def scale(self) -> int:
+        return self.spec.scale or 0
+
+    @property
+    def digits(self) -> int:
+        """Digits in all. The default is the most that the usual column holds: INT64, or BigQuery's NUMERIC."""
+        return self.spec.digits or (18 if self.type == "minor_units" else min(38, 29 + self.scale))
+
+    @property
+    def formats(self) -> list[str]:
+        return as_list(self.spec.format) or ["iso"]
+
+    @property
+    def sensitive(self) -> bool:
+        """Whether any part of the column has to be masked."""
+        return any(field.spec.sensitive for field in self.walk())
+
+    @cached_property
+    def column_type(self) -> ColumnType:
+        if self.item:
+            return ColumnType("array", item=self.item.column_type)
+        if self.members:
+            members = tuple((member.column, member.column_type) for member in self.members)
+            return ColumnType("array", item=ColumnType("object", members=members))
+        return ColumnType(self.type, self.scale, self.digits if self.type == "decimal" else 0)
+
+    def walk(self) -> Iterator["Field"]:
+        yield self
+        for child in (self.item,) if self.item else self.members:
+            yield from child.walk()
+
+
+@dataclass(frozen=True, eq=False)
+class Contract:
+    """What a valid record is. Get one from `load_contract`."""
+
+    spec: ContractSpec
+    text: str
+    origin: str
+    """Where the text came from. Lookup files are found relative to it."""
+    includes: dict[str, str]
+    """The text of each included macro file, so that a stored contract stands alone."""
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
+
+    @property
+    def version(self) -> int:
+        return self.spec.version
+
+    @cached_property
+    def fields(self) -> tuple[Field, ...]:
+        return _fields(self.spec.fields, "")
+
+    @cached_property
+    def identity(self) -> tuple[Field, ...]:
+        return tuple(self.field(name) for name in as_list(self.spec.identity))
+
+    @property
+    def event_time(self) -> Field | None:
+        return self.field(self.spec.event_time) if self.spec.event_time else None
+
+    def field(self, name: str) -> Field:
+        """The field with this name or, failing that, this column. Raises KeyError."""
+        return self._by_name[name]
+
+    @cached_property
+    def _by_name(self) -> dict[str, Field]:
+        return {field.column: field for field in self.fields} | {field.name: field for field in self.fields}
+
+    @cached_property
+    def macros(self) -> dict[str, str]:
+        """Signature to SQL, from the included files and then the contract itself."""
+        from eventgate.contract.macro_files import macros_of
+
+        return macros_of(self)
+
+    @cached_property
+    def hash(self) -> str:
+        """Names the contract's meaning: comments, layout, owners and messages do not change it."""
+        written = msgspec.to_builtins(self.spec) | {"macros": self.macros, "identity": as_list(self.spec.identity)}
+        meaning = {key: written[key] for key in _MEANING if written.get(key)}
+        meaning["fields"] = {name: _without_annotations(keys) for name, keys in meaning["fields"].items()}
+        meaning["rules"] = [_without_annotations(keys) for keys in meaning.get("rules", [])]
+        return hashlib.sha256(msgspec.json.encode(meaning, order="sorted")).hexdigest()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from eventgate.contract.loading import restore_contract
+
+        return restore_contract, (self.text, self.origin, self.includes)
+
+
+def _without_annotations(keys: dict[str, Any]) -> dict[str, Any]:
+    kept = {key: value for key, value in keys.items() if key not in _ANNOTATIONS}
+    if "fields" in kept:
+        kept["fields"] = {name: _without_annotations(member) for name, member in kept["fields"].items()}
+    if isinstance(kept.get("items"), dict):
+        kept["items"] = _without_annotations(kept["items"])
+    return kept
+
+
+def _fields(specs: dict[str, FieldSpec], parent: str) -> tuple[Field, ...]:
+    fields = []
+    for position, (name, spec) in enumerate(specs.items(), 1):
+        column = spec.column or safe_name(name, position)
+        path = () if spec.attribute else tuple(spec.path.split(".")) if spec.path else (name,)
+        label = parent + column
+        item_spec = FieldSpec(type=spec.items) if isinstance(spec.items, str) else spec.items
+        item = Field(name, column, (), label, item_spec) if item_spec else None
+        fields.append(Field(name, column, path, label, spec, item, _fields(spec.fields or {}, label + ".")))
+    return tuple(fields)

@@ -1,0 +1,120 @@
+"""Every reason that a contract can give, with its stage, message and owner. No message quotes a value."""
+
+import functools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from eventgate.contract.model import Contract, Field
+from eventgate.contract.spec import RuleSpec
+
+MAX_DEPTH = 64
+
+
+class Fault(NamedTuple):
+    """What a check found: its kind, and the field label or rule name that it is about."""
+
+    kind: str
+    subject: str = ""
+
+
+class Reason(NamedTuple):
+    code: str
+    stage: str
+    field: str | None
+    message: str
+    owner: str | None
+
+
+SYNTAX = Fault("payload-syntax")
+SIZE = Fault("payload-size")
+SHAPE = Fault("payload-shape")
+UNKNOWN_KEY = Fault("payload-fields")
+CONFLICT = Fault("event-conflict")
+PEER_INVALID = Fault("peer-invalid")
+STAND_ALONE = (SIZE, SYNTAX, SHAPE)
+BUILT_IN_CODES = frozenset(fault.kind for fault in (*STAND_ALONE, UNKNOWN_KEY, CONFLICT, PEER_INVALID)) | {"rule-error"}
+
+# These two take the first bits of a record's fault set, so that grouping can set them without the contract.
+CONFLICT_BIT, PEER_INVALID_BIT = 1, 2
+
+
+@functools.lru_cache(maxsize=32)
+def catalogue(contract: Contract) -> dict[Fault, Reason]:
+    """The contract's reasons. A fault's position here is its bit in a record's fault set, within one run."""
+    owner = contract.spec.owner
+    size = f"expected at most {contract.spec.max_bytes} bytes, nested at most {MAX_DEPTH} deep"
+    own = [
+        (CONFLICT, "IDENTITY", "records of this event hold different values"),
+        (PEER_INVALID, "IDENTITY", "another record of this event is invalid"),
+        (SYNTAX, "CONTRACT", "expected strict JSON in UTF-8, or a CSV row with one cell for each column"),
+        (SIZE, "CONTRACT", size),
+        (SHAPE, "CONTRACT", "expected a JSON object"),
+        (UNKNOWN_KEY, "CONTRACT", "expected only the keys that the contract names"),
+    ]
+    reasons = {fault: Reason(fault.kind, stage, None, message, owner) for fault, stage, message in own}
+    for field in contract.fields:
+        reasons.update(_of_field(field, field.name, None, owner))
+    for rule in contract.spec.rules:
+        reasons.update(_of_rule(rule, owner))
+    return reasons
+
+
+def field_fault(field: Field, kind: str) -> Fault:
+    """`kind` is absent (the key), missing (the value), format or value."""
+    return Fault(kind, field.label if field.path or field.spec.attribute else field.label + "[]")
+
+
+def _of_field(field: Field, name: str, code: str | None, owner: str | None) -> Iterator[tuple[Fault, Reason]]:
+    code, owner = field.spec.reason or code, field.spec.owner or owner
+    yield field_fault(field, "absent"), Reason(UNKNOWN_KEY.kind, "CONTRACT", name, f"expected the key {name}", owner)
+    for kind, expected in {"missing": "a value", "format": _form(field), "value": _limits(field)}.items():
+        message = f"{name}: expected {expected}"[:500]
+        yield field_fault(field, kind), Reason(code or f"{field.label}-{kind}", "CONTRACT", name, message, owner)
+    if field.item:
+        yield from _of_field(field.item, f"{name}[]", code, owner)
+    for member in field.members:
+        yield from _of_field(member, f"{name}.{member.name}", code, owner)
+
+
+def _of_rule(rule: RuleSpec, default_owner: str | None) -> Iterator[tuple[Fault, Reason]]:
+    owner = rule.owner or default_owner
+    stage = rule.stage or ("RELATIONSHIP_CONSTRAINT" if rule.must_exist_in else "REJECTION_RULE")
+    expected = f"{rule.field}: expected a value in {rule.must_exist_in}" if rule.must_exist_in else None
+    message = rule.message or expected or f"rejected if {rule.reject_if}"[:500]
+    yield Fault("rule", rule.name), Reason(rule.name, stage, rule.field, message, owner)
+    failed = f"the rule {rule.name} could not be evaluated for this record"
+    yield Fault("rule-error", rule.name), Reason("rule-error", stage, rule.field, failed, owner)
+
+
+def _form(field: Field) -> str:
+    spec = field.spec
+    exact = (
+        f"a number {'or its text ' if spec.numbers else 'as text '}with at most {field.scale} decimals "
+        f"after {spec.decimal_separator!r} and {field.digits} digits"
+    )
+    standard = "YYYY-MM-DD" if field.type == "date" else "ISO 8601" + ("" if spec.timezone else " with an offset")
+    formats = " or ".join(standard if name == "iso" else name for name in field.formats)
+    form = {
+        "string": "text",
+        "integer": "a whole number within 64 bits",
+        "decimal": exact,
+        "minor_units": exact,
+        "float": "a finite number",
+        "boolean": "true or false",
+        "date": f"a date written as {formats}",
+        "timestamp": f"one instant, to the microsecond at most, written as {formats}",
+        "json": "JSON",
+        "array": "an array of objects" if field.members else "an array",
+    }[field.type]
+    return f"{form} matching {spec.pattern}" if spec.pattern else form
+
+
+def _limits(field: Field) -> str:
+    spec = field.spec
+    limits = [
+        f"one of {', '.join(map(str, spec.one_of))}" if spec.one_of else "",
+        f"at least {spec.min}" if spec.min is not None else "",
+        f"at most {spec.max}" if spec.max is not None else "",
+        f"a length of at most {spec.max_length}" if spec.max_length is not None else "",
+    ]
+    return " and ".join(filter(None, limits))

@@ -1,0 +1,117 @@
+"""The keys of a contract file, as written. The JSON Schema for editors is generated from these."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+FieldType = Literal[
+    "string", "integer", "decimal", "minor_units", "float", "boolean", "date", "timestamp", "json", "array"
+]
+Stage = Literal["CONTRACT", "REJECTION_RULE", "RELATIONSHIP_CONSTRAINT", "IDENTITY"]
+Text = Annotated[str, Meta(min_length=1)]
+Code = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$")]
+
+
+class Keys(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    """Defaults are left out of the contract's hash, so that a key added in a later release does not change it."""
+
+
+class FieldSpec(Keys, kw_only=True):
+    """One value of a record."""
+
+    type: FieldType
+    required: bool = True
+    nullable: bool = False
+    pattern: Text | None = None
+    one_of: Annotated[list[Any], Meta(min_length=1)] | None = None
+    min: Any = None
+    max: Any = None
+    max_length: Annotated[int, Meta(ge=0, le=2**31 - 1)] | None = None
+    column: Text | None = None
+    path: Text | None = None
+    attribute: Text | None = None
+    compare: bool = True
+    sensitive: bool = False
+    reason: Code | None = None
+    owner: Text | None = None
+    scale: Annotated[int, Meta(ge=0, le=38)] | None = None
+    digits: Annotated[int, Meta(ge=1, le=38)] | None = None
+    numbers: bool = False
+    format: Text | Annotated[list[Text], Meta(min_length=1)] | None = None
+    timezone: Text | None = None
+    decimal_separator: Literal[".", ","] = "."
+    thousands_separator: Literal[".", ",", " ", "'", "_", "\u00a0", "\u202f"] | None = None
+    trim: bool = False
+    case: Literal["upper", "lower"] | None = None
+    items: "FieldType | FieldSpec | None" = None
+    fields: "dict[str, FieldSpec] | None" = None
+
+
+class RuleSpec(Keys, kw_only=True):
+    """A check over several fields (`reject_if`), or against a lookup (`field` and `must_exist_in`)."""
+
+    name: Code
+    reject_if: Text | None = None
+    field: Text | None = None
+    must_exist_in: Text | None = None
+    severity: Literal["reject", "warn"] = "reject"
+    stage: Stage | None = None
+    message: Annotated[str, Meta(min_length=1, max_length=500)] | None = None
+    owner: Text | None = None
+
+
+class LookupSpec(Keys, kw_only=True):
+    """Reference data, from a file or a BigQuery table."""
+
+    file: Text | None = None
+    table: Text | None = None
+    refresh: Text = "15m"
+
+
+class TotalsSpec(Keys, kw_only=True):
+    """What reports and reconciliation add up."""
+
+    sum: Text
+    by: Text | list[Text] = []
+    timezone: Text = "UTC"
+    final_after: Text | None = None
+
+
+class FilesSpec(Keys, kw_only=True):
+    """How this producer's files are written."""
+
+    encoding: Text = "utf-8"
+    delimiter: Annotated[str, Meta(min_length=1, max_length=1)] | None = None
+    null_values: list[str] | None = None
+    records_at: Text | None = None
+
+
+class ContractSpec(Keys, kw_only=True):
+    """An eventgate contract."""
+
+    name: Annotated[str, Meta(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,63}$")]
+    version: Annotated[int, Meta(ge=1, le=2**31 - 1)]
+    owner: Text | None = None
+    description: str | None = None
+    identity: Text | Annotated[list[Text], Meta(min_length=1)]
+    fields: Annotated[dict[str, FieldSpec], Meta(min_length=1)]
+    on_invalid_peer: Literal["hold", "accept"] = "hold"
+    unknown_fields: Literal["reject", "keep"] = "reject"
+    max_bytes: Annotated[int, Meta(ge=2, le=64 << 20)] = 1 << 20
+    event_time: Text | None = None
+    totals: TotalsSpec | None = None
+    approver: Text | None = None
+    resolve_within: Text | None = None
+    cluster_by: Annotated[list[Text], Meta(max_length=4)] = []
+    keep_evidence: Text | None = None
+    rules: list[RuleSpec] = []
+    lookups: dict[str, LookupSpec] = {}
+    macros: dict[str, str | list[str]] = {}
+    files: FilesSpec = FilesSpec()
+    consumers: dict[str, str | list[str]] = {}
+    examples: list[dict[str, Any]] = []
+
+
+def as_list(value: str | list[str] | None) -> list[str]:
+    """Several keys take one name or a list of them."""
+    return [value] if isinstance(value, str) else value or []

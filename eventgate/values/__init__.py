@@ -1,0 +1,1 @@
+"""From text to typed columns, one module for each family of field types."""

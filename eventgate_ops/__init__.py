@@ -1,0 +1,1 @@
+"""The RUN team's side: command line, console, replay, reconciliation and drift."""

@@ -1,0 +1,5 @@
+"""Dataflow stages this file; the metadata is in pyproject.toml."""
+
+from setuptools import setup
+
+setup()
