@@ -1,0 +1,7 @@
+"""Files of records: JSON Lines, JSON documents, CSV and Parquet, plain or gzipped, local or in Cloud Storage."""
+
+from eventgate.files.planning import find_files, plan_file
+from eventgate.files.reading import read_split
+from eventgate.files.splits import InputFile, Split
+
+__all__ = ["InputFile", "Split", "find_files", "plan_file", "read_split"]

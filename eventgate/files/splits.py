@@ -1,0 +1,50 @@
+"""The plan for reading a file: parts that workers read independently."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+Kind = Literal["lines", "document", "csv", "parquet"]
+
+
+@dataclass(frozen=True)
+class CsvLayout:
+    """How one CSV file is written."""
+
+    header: tuple[str, ...]
+    delimiter: str
+    encoding: str
+    newline: bytes
+    reach: int
+    """How many bytes a row that spans lines may have. Past that, its opening quote counts as a stray one."""
+
+
+class Part(NamedTuple):
+    """A range of bytes that holds whole records."""
+
+    location: str
+    start: int
+    size: int
+    position: int
+    """That of its first line or row, counting from 1."""
+    checksum: int | None = None
+
+
+@dataclass(frozen=True)
+class Split:
+    """All that `read_split` needs to read one part of a file, in any process."""
+
+    name: str
+    file_hash: str
+    kind: Kind
+    part: Part
+    csv: CsvLayout | None = None
+
+
+@dataclass(frozen=True)
+class InputFile:
+    """`name` is the base name. `hash` (SHA-256) and `size` are those of the content, after gunzip."""
+
+    name: str
+    hash: str
+    size: int
+    splits: tuple[Split, ...]
