@@ -102,6 +102,14 @@ class Contract:
     def event_time(self) -> Field | None:
         return self.field(self.spec.event_time) if self.spec.event_time else None
 
+    @property
+    def totals_sum(self) -> Field | None:
+        return self.field(self.spec.totals.sum) if self.spec.totals else None
+
+    @property
+    def totals_by(self) -> tuple[Field, ...]:
+        return tuple(map(self.field, as_list(self.spec.totals.by))) if self.spec.totals else ()
+
     def field(self, name: str) -> Field:
         """The field with this name or, failing that, this column. Raises KeyError."""
         return self._by_name[name]

@@ -1,0 +1,56 @@
+PYTHON ?= python3
+BIN := .venv/bin
+UV := $(BIN)/uv
+BIGQUERY := .tools/bigquery
+TOFU := .tools/tofu
+
+.PHONY: install demo test lint emulators bench constraints
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt uv
+	$(UV) pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt --editable '.[test]'
+	$(BIN)/python -m compileall -q eventgate eventgate_ops pipeline transforms
+	touch $@
+
+demo: install
+	rm -rf demo && mkdir demo
+	$(BIN)/eventgate generate --records 100000 --seed 7 > demo/payments.jsonl
+	$(BIN)/eventgate run demo/payments.jsonl --store demo/payments.duckdb
+	$(BIN)/eventgate rejections --store demo/payments.duckdb --limit 5
+
+# Tests whose tools could not be installed are skipped, with the reason.
+test: install
+	-$(MAKE) --keep-going emulators
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+emulators: $(BIGQUERY)/installed $(TOFU)/installed
+
+# The emulator needs a Python and a DuckDB of its own. Its extensions come from wheels, so that it works offline.
+$(BIGQUERY)/installed: | install
+	micromamba create --quiet --yes --prefix $(CURDIR)/$(BIGQUERY) --channel conda-forge python=3.13
+	$(UV) pip install --quiet --python $(BIGQUERY)/bin/python local-bigquery==0.4.0
+	$(UV) pip install --quiet --compile-bytecode --python $(BIGQUERY)/bin/python duckdb==1.5.5 pytz duckdb-extensions==1.5.5 \
+		duckdb-extension-spatial==1.5.5 duckdb-extension-ducklake==1.5.5 duckdb-extension-icu==1.5.5
+	HOME=$(CURDIR)/$(BIGQUERY) $(BIGQUERY)/bin/python -c \
+		"import duckdb_extensions as d; [d.import_extension(x) for x in ('spatial', 'ducklake', 'icu')]"
+	touch $@
+
+$(TOFU)/installed:
+	micromamba create --quiet --yes --prefix $(CURDIR)/$(TOFU) --channel conda-forge opentofu terraform-provider-google
+	touch $@
+
+bench: install
+	$(UV) pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt --editable '.[bench]'
+	$(BIN)/python -m benchmarks $(ONLY)
+
+constraints:
+	$(UV) pip compile --quiet --all-extras --no-header --no-annotate --python-version 3.11 pyproject.toml --output-file constraints.txt

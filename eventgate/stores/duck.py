@@ -1,0 +1,200 @@
+"""The store as one DuckDB file. The file is open only for the length of a query or a commit."""
+
+import os
+import re
+import threading
+import uuid
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from time import monotonic, sleep
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+
+from eventgate.column_types import Dialect, quote
+from eventgate.errors import InvalidInput, RunFailed
+from eventgate.stores.base import HeadMoved, Query, Store, Transaction
+from eventgate.stores.catalog import Catalog
+from eventgate.stores.scope import expand
+from eventgate.stores.views import views
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Connection = duckdb.DuckDBPyConnection
+
+LOCK_WAIT_SECONDS = 600
+_BATCH_ROWS = 200_000
+_CONFIG: dict[str, Any] = {"autoinstall_known_extensions": False, "memory_limit": "900MB"}
+
+# DuckDB lets a process open a file in one mode at a time, so threads take turns as processes do.
+_turns: defaultdict[str, threading.RLock] = defaultdict(threading.RLock)
+_readers: dict[str, Connection] = {}
+
+
+class DuckStore(Store):
+    dialect: Dialect = "duckdb"
+
+    def __init__(self, path: str) -> None:
+        if not path or "://" in path:
+            raise InvalidInput(f"{path!r} is not a store; give the path of a DuckDB file, or bq://project.dataset")
+        self.address = os.path.realpath(path)
+
+    def relation(self, name: str) -> str:
+        return quote(name, self.dialect)
+
+    def reading(self) -> AbstractContextManager[object]:
+        return self._reader() if os.path.exists(self.address) else super().reading()
+
+    def columns(self, name: str) -> dict[str, str] | None:
+        if not os.path.exists(self.address):
+            return None
+        with self._reader() as connection:
+            return _columns(connection, name)
+
+    def run_rows(self, query: Query) -> list[dict[str, Any]]:
+        with self._reader() as connection:
+            result = self._execute(connection, query)
+            names = [column[0] for column in result.description]
+            return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+
+    def run_batches(self, query: Query) -> Iterator["pa.Table"]:
+        import pyarrow as pa
+
+        with self._reader() as shared, _configured(shared.cursor()) as connection:
+            reader = self._execute(connection, query).to_arrow_reader(_BATCH_ROWS)
+            yield reader.schema.empty_table()
+            for batch in reader:
+                yield pa.Table.from_batches([batch])
+
+    def repair(self, catalog: Catalog) -> None:
+        with self._open(self.address, read_only=False) as connection:
+            connection.begin()
+            if connection.execute("SELECT head FROM store_head").fetchall() != [(catalog.head,)]:
+                raise HeadMoved
+            self._define(connection, catalog)
+            connection.commit()
+
+    def _create(self, catalog: Catalog) -> None:
+        if os.path.exists(self.address):
+            if not self.columns("store_head"):
+                with self._open(self.address, read_only=False) as connection:
+                    self._start(connection, catalog)
+            return
+        # Made under another name, so that a process killed half way leaves no broken file.
+        draft = f"{self.address}.{uuid.uuid4().hex}"
+        try:
+            os.makedirs(os.path.dirname(draft), exist_ok=True)
+            with self._open(draft, read_only=False) as connection:
+                self._start(connection, catalog)
+                connection.execute("CHECKPOINT")
+            with suppress(FileExistsError):
+                os.link(draft, self.address)
+        except OSError as error:
+            raise RunFailed(f"cannot create the store {self.address}: {error.strerror}") from error
+        finally:
+            _turns.pop(draft, None)
+            for leftover in (draft, f"{draft}.wal"):
+                with suppress(OSError):
+                    os.remove(leftover)
+
+    def _start(self, connection: Connection, catalog: Catalog) -> None:
+        if _columns(connection, "store_head"):
+            return
+        for name in (*catalog.tables, *views(catalog, self.dialect)):
+            if _columns(connection, name):
+                raise InvalidInput(f"{self.address} is no eventgate store and has a table {name}; use another --store")
+        connection.begin()
+        connection.execute(
+            f"CREATE TABLE store_head ({', '.join(self._column_sql(catalog.tables['store_head']).values())})"
+        )
+        connection.execute(
+            f"CREATE TABLE contracts ({', '.join(self._column_sql(catalog.tables['contracts']).values())})"
+        )
+        connection.execute(f"INSERT INTO store_head BY NAME {self._first_head_sql()}")
+        connection.commit()
+
+    def _define(self, connection: Connection, catalog: Catalog) -> None:
+        for table in catalog.tables.values():
+            columns, present = self._column_sql(table), _columns(connection, table.name)
+            if present is None:
+                connection.execute(f"CREATE TABLE {self.relation(table.name)} ({', '.join(columns.values())})")
+            for name in columns if present else ():
+                if name not in (present or {}):
+                    connection.execute(f"ALTER TABLE {self.relation(table.name)} ADD COLUMN {columns[name]}")
+        for name, sql in views(catalog, self.dialect).items():
+            connection.execute(f"CREATE OR REPLACE VIEW {self.relation(name)} AS {expand(sql, self.relation)}")
+        connection.execute(
+            "CREATE OR REPLACE MACRO events_between(received_from, received_to) AS TABLE SELECT * FROM events "
+            "WHERE _received_at >= received_from::TIMESTAMPTZ AND _received_at < received_to::TIMESTAMPTZ"
+        )
+
+    def _commit(self, transaction: Transaction) -> None:
+        with self._open(self.address, read_only=False) as connection:
+            connection.begin()
+            if connection.execute(self._advance_sql(transaction)).fetchall() != [(1,)]:
+                raise HeadMoved
+            if transaction.after.versions != transaction.before.versions:
+                self._define(connection, transaction.after)
+            for name, rows in transaction.rows.items():
+                connection.register("staged", rows)
+                table = transaction.after.tables[name]
+                connection.execute(self._insert_sql(table, rows.schema.names, "staged", transaction.time))
+            for statement in transaction.statements:
+                self._execute(connection, statement)
+            connection.commit()
+
+    def _execute(self, connection: Connection, query: Query) -> Connection:
+        given = {name: f"given_{name}" for name in query.tables}
+        sql = self._sql(query, given)
+        for name, rows in query.tables.items():
+            connection.register(given[name], rows)
+        used = {name: value for name, value in query.params.items() if re.search(rf"@{name}\b", sql)}
+        return connection.execute(re.sub(r"@(\w+)", lambda m: f"${m[1]}" if m[1] in used else m[0], sql), used or None)
+
+    @contextmanager
+    def _reader(self) -> Iterator[Connection]:
+        with _turns[self.address]:
+            if self.address in _readers:
+                yield _readers[self.address]
+                return
+            with self._open(self.address, read_only=True) as connection:
+                _readers[self.address] = connection
+                try:
+                    yield connection
+                finally:
+                    del _readers[self.address]
+
+    @contextmanager
+    def _open(self, path: str, *, read_only: bool) -> Iterator[Connection]:
+        try:
+            with _turns[path], _configured(_connect(path, read_only)) as connection:
+                yield connection
+        except duckdb.Error as error:
+            raise RunFailed(f"the store {self.address} failed: {str(error).splitlines()[0]}") from error
+
+
+def _connect(path: str, read_only: bool) -> Connection:
+    deadline = monotonic() + LOCK_WAIT_SECONDS
+    while True:
+        try:
+            # The prefix keeps DuckDB from opening a CSV or SQLite file as if it were a database.
+            return duckdb.connect(f"duckdb:{path}", read_only=read_only, config=_CONFIG)
+        except duckdb.IOException as error:
+            held = re.search("Could not set lock|used by another process", str(error))
+            if not held or monotonic() > deadline:
+                raise
+            sleep(0.05)
+
+
+def _configured(connection: Connection) -> Connection:
+    connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+    return connection
+
+
+def _columns(connection: Connection, name: str) -> dict[str, str] | None:
+    try:
+        return {row[0]: row[1] for row in connection.execute(f"DESCRIBE {quote(name, 'duckdb')}").fetchall()}
+    except duckdb.CatalogException:
+        return None

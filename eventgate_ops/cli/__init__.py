@@ -1,0 +1,90 @@
+"""The `eventgate` command. A command's module is imported only when it is used."""
+
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from eventgate import __version__
+from eventgate.errors import InvalidInput
+from eventgate_ops.cli.output import one_line
+
+# name: `module:function` in this package
+COMMANDS = {
+    "check": "check:check",
+    "run": "run:run",
+    "generate": "generate:generate",
+    "setup": "setup:setup",
+    "status": "status:status",
+}
+CONTRACT_COMMANDS = {
+    "test": "contract_test:test",
+    "infer": "contract_infer:infer",
+    "import": "contract_import:import_",
+    "sql": "contract_sql:sql",
+}
+
+
+class LazyGroup(click.Group):
+    def __init__(self, *args: Any, modules: dict[str, str], **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.modules = modules
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [*self.modules, *self.commands]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.modules:
+            return super().get_command(ctx, cmd_name)
+        module, _, function = self.modules[cmd_name].partition(":")
+        return getattr(importlib.import_module(f"{__name__}.{module}"), function)
+
+
+@click.group(cls=LazyGroup, modules=COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="eventgate")
+def cli() -> None:
+    """A quality gate for business events: every record is accepted, a duplicate, or rejected with its reasons.
+
+    Exit status: 0 done, 1 the answer is no, 2 bad input or usage, 3 the run failed.
+
+    \b
+    Example:
+      eventgate run payments.jsonl && eventgate status
+    """
+
+
+@cli.group(cls=LazyGroup, modules=CONTRACT_COMMANDS)
+def contract() -> None:
+    """Write, test and compare contracts.
+
+    \b
+    Example:
+      eventgate contract infer orders.csv
+    """
+
+
+def main(args: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status. EVENTGATE_DEBUG=1 shows the traceback of a failure."""
+    try:
+        return cli.main(args, "eventgate", standalone_mode=False) or 0
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message(), err=True)
+        return 2
+    except click.ClickException as error:
+        return _fail(2, f"invalid input: {error.format_message()}")
+    except InvalidInput as error:
+        return _fail(2, f"invalid input: {error}")
+    except click.Abort:
+        return _fail(130, "interrupted")
+    except Exception as error:
+        if os.environ.get("EVENTGATE_DEBUG"):
+            raise
+        return _fail(3, f"run failed: {error or type(error).__name__}")
+
+
+def _fail(status: int, message: str) -> int:
+    print(one_line(message), file=sys.stderr)
+    return status

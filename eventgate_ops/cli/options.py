@@ -1,0 +1,96 @@
+"""Options that mean the same in every command, and the store and contract that they lead to."""
+
+import glob
+import re
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from eventgate.contract import Contract, load_contract
+from eventgate.durations import parse_duration
+from eventgate.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from eventgate.stores import Store
+
+
+def _time(text: str) -> datetime:
+    try:
+        time = datetime.fromisoformat(text)
+    except ValueError:
+        try:
+            return datetime.now(UTC) - parse_duration(text)
+        except (InvalidInput, OverflowError):
+            raise ValueError("write 2026-01-31, 2026-01-31T12:00:00Z, or an age such as 2h or 7d") from None
+    if time.tzinfo is None and len(text) > len("2026-01-31"):
+        raise ValueError("a time needs an offset, as in 2026-01-31T12:00:00Z")
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def _size(text: str) -> int:
+    match = re.fullmatch(r"([0-9]{1,18}(?:\.[0-9]+)?) ?(?:([KMGT])(i?))?B?", text, re.IGNORECASE)
+    if not match:
+        raise ValueError("write a number of bytes, such as 500MB or 10GiB")
+    return int(Decimal(match[1]) * (1024 if match[3] else 1000) ** " KMGT".index((match[2] or " ").upper()))
+
+
+class _Parsed(click.ParamType):
+    def __init__(self, name: str, parse: Any, result: type) -> None:
+        self.name, self.parse, self.result = name, parse, result
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            return value if isinstance(value, self.result) else self.parse(value)
+        except ValueError as error:
+            self.fail(str(error), param, ctx)
+
+
+TIME = _Parsed("time", _time, datetime)
+SIZE = _Parsed("size", _size, int)
+DURATION = _Parsed("duration", parse_duration, timedelta)
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else.")
+store_option = click.option(
+    "--store",
+    envvar="EVENTGATE_STORE",
+    show_envvar=True,
+    metavar="STORE",
+    help="A DuckDB file or bq://project.dataset. Default: <contract name>.duckdb.",
+)
+contract_option = click.option(
+    "--contract",
+    metavar="CONTRACT",
+    help="A path, a gs:// address or a built-in name. Default: the store's contract, or payments.",
+)
+since_option = click.option("--since", type=TIME, help="Only records received from this time on (or an age: 7d).")
+as_of_option = click.option("--as-of", type=TIME, help="Answer as the store stood at this time.")
+max_bytes_option = click.option("--max-bytes", type=SIZE, help="Refuse a BigQuery query that reads more (10GB).")
+
+
+def store_and_contract(
+    store: str | None, contract: str | None, max_bytes: int | None = None
+) -> tuple["Store", Contract]:
+    """For a command that may start a store. The contract is checked before the store is touched."""
+    from eventgate.stores import open_store
+
+    given = load_contract(contract) if contract else None
+    opened = open_store(store or f"{given.name if given else 'payments'}.duckdb", max_bytes=max_bytes)
+    if given:
+        return opened, given
+    catalog = opened.catalog()
+    return opened, catalog.contract if catalog.exists else load_contract("payments")
+
+
+def existing_store(store: str | None, contract: str | None = None, max_bytes: int | None = None) -> "Store":
+    """For a command that works on a store. `contract` only serves to name the default file."""
+    from eventgate.stores import open_store
+
+    opened = open_store(
+        store or f"{load_contract(contract).name if contract else 'payments'}.duckdb", max_bytes=max_bytes
+    )
+    if not store and not opened.catalog().exists and (here := sorted(glob.glob("*.duckdb"))):
+        raise InvalidInput(f"there is no store at {opened.address}; did you mean --store {here[0]}?")
+    opened.existing()
+    return opened

@@ -1,0 +1,61 @@
+"""The present state of a store, in the counts of the promise."""
+
+from collections import Counter
+from typing import Any
+
+from eventgate.counts import Counts
+from eventgate.stores import Scope, Store
+
+_STATES = "SELECT state, COUNT(*) AS records FROM {records} GROUP BY state"
+_WINDOWS = """
+SELECT COUNT(*) AS windows, SUM(received) AS received, SUM(redelivered) AS redelivered,
+  SUM(write_failures) AS write_failures FROM {counts}"""
+_REASONS = """
+SELECT reason, COUNT(*) AS records, MIN(received_at) AS oldest
+FROM {open_rejections} AS o, UNNEST(o.reasons) AS %s GROUP BY reason"""
+_DISPUTED = "SELECT COUNT(*) AS events FROM {events} WHERE _disputed"
+_RECOVERED = "SELECT COUNT(DISTINCT reference) AS rows_written FROM {audit} WHERE action = 'recovered-row'"
+
+# A Dataflow job that has forgotten a record judges its redelivery again. A replay's rows are not deliveries.
+_JUDGED_AGAIN = """
+SELECT COUNT(*) - COUNT(DISTINCT record_id) AS records
+FROM (SELECT DISTINCT record_id, judged_at, run_id FROM {verdicts} WHERE NOT STARTS_WITH(run_id, 'replay-'))"""
+
+
+def store_status(store: Store, scope: Scope | None = None) -> dict[str, Any]:
+    """What `status --json` prints."""
+    scope = scope or Scope()
+    overlaps = store.dialect == "bigquery"
+    with store.reading():
+        contract = store.existing().contract
+        states = {row["state"]: row["records"] for row in store.rows(_STATES, scope=scope)}
+        (windows,) = store.rows(_WINDOWS, scope=scope)
+        reasons = store.rows(_REASONS % ("reason" if overlaps else "u(reason)"), scope=scope)
+        disputed = store.rows(_DISPUTED, scope=scope)[0]["events"] if reasons else 0
+        again = store.rows(_JUDGED_AGAIN, scope=scope)[0]["records"] if overlaps else 0
+        unwritten = windows["write_failures"] or 0
+        if unwritten:
+            unwritten = max(0, unwritten - store.rows(_RECOVERED, scope=scope)[0]["rows_written"])
+    counts = Counts(
+        received=windows["received"] or 0,
+        accepted=states.get("accepted", 0),
+        duplicates=states.get("duplicate", 0),
+        rejected=states.get("rejected", 0),
+        redelivered=(windows["redelivered"] or 0) + again,
+        reasons=Counter({row["reason"]: row["records"] for row in reasons}),
+    )
+    accounted = sum(states.values()) + counts.redelivered + unwritten
+    # Counts are kept by window, and `since` may cut through one.
+    known = counts.received == accounted or bool(windows["windows"] and not scope.since)
+    return counts.summary() | {
+        "inputRecords": counts.received if known else None,
+        "discardedRecords": states.get("discarded", 0),
+        "disputedEvents": disputed,
+        "writeFailures": unwritten,
+        "balanced": counts.received == accounted if known else None,
+        "oldestPendingAt": min((row["oldest"] for row in reasons), default=None),
+        "durablyStored": True,
+        "store": store.address,
+        "contract": contract.name,
+        "contractVersion": contract.version,
+    }

@@ -1,0 +1,92 @@
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests import emulators
+
+# Google's clients look for credentials at the metadata address, and a client without an emulator would call Google.
+NOWHERE = "127.0.0.1:9"
+os.environ.update(dict.fromkeys(("GCE_METADATA_HOST", "GCE_METADATA_IP", "GCE_METADATA_ROOT"), NOWHERE))
+os.environ.update(dict.fromkeys(("PUBSUB_EMULATOR_HOST", "BIGQUERY_STORAGE_EMULATOR_HOST"), NOWHERE))
+os.environ.update(dict.fromkeys(("BIGQUERY_EMULATOR_HOST", "STORAGE_EMULATOR_HOST"), f"http://{NOWHERE}"))
+os.environ["NO_GCE_CHECK"] = "true"
+os.environ.pop("EVENTGATE_STORE", None)
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("EVENTGATE_NO_SKIPS"):
+        report.outcome = "failed"
+    return report
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of sample data beside the checkout."""
+    if not SHARED.is_dir():
+        pytest.skip("the sample data (../shared) is not beside this checkout")
+    return SHARED
+
+
+def _exported(start, folder):
+    with start(folder) as emulator, pytest.MonkeyPatch.context() as patch:
+        for name, value in emulator.env.items():
+            patch.setenv(name, value)
+        yield emulator
+
+
+@pytest.fixture(scope="session")
+def bigquery(tmp_path_factory):
+    yield from _exported(emulators.bigquery_emulator, tmp_path_factory.mktemp("bigquery"))
+
+
+@pytest.fixture(scope="session")
+def pubsub(tmp_path_factory):
+    yield from _exported(emulators.pubsub_emulator, tmp_path_factory.mktemp("pubsub"))
+
+
+@pytest.fixture(params=["duckdb", "bigquery"])
+def address(request, tmp_path):
+    """Where a new store can be made. A test that takes this runs on both kinds."""
+    if request.param == "duckdb":
+        return str(tmp_path / "store.duckdb")
+    return f"bq://{request.getfixturevalue('bigquery').dataset()}"
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status in (0, 1), self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def eventgate(capsys, tmp_path, monkeypatch):
+    """Runs a command in this process, in an empty folder: `eventgate("status", "--json").json`."""
+    from eventgate_ops.cli import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(*args):
+        capsys.readouterr()
+        status = main([str(arg) for arg in args])
+        return Outcome(status, *capsys.readouterr())
+
+    return run
