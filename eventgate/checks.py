@@ -48,7 +48,7 @@ def check_cells(contract: Contract, records: pa.Table, cells: Cells) -> pa.Table
     columns, invalid, faults = _read_fields(contract, records, cells, readable)
     warnings = pa.ListArray.from_arrays(np.zeros(count + 1, np.int32), pa.array([], pa.string()))
     if contract.spec.rules:
-        from eventgate.rules import apply_rules  # sqlglot is slow to import
+        from eventgate.rules.evaluation import apply_rules  # sqlglot is slow to import
 
         broken, warnings = apply_rules(contract, columns, invalid)
         faults |= broken

@@ -17,6 +17,8 @@ from eventgate.contract.yaml_text import read_yaml
 from eventgate.errors import InvalidInput
 
 BUILT_IN = ("payments", "trades")
+_SOURCES = f"give a YAML file, a gs:// address or one of {', '.join(BUILT_IN)}"
+_BESIDE = "give a path from the contract's folder, or a gs:// address"
 _MAX_BYTES = 1 << 20
 _KEYS: dict[str, type[spec.Keys]] = {
     "": spec.ContractSpec,
@@ -25,6 +27,7 @@ _KEYS: dict[str, type[spec.Keys]] = {
     "lookups": spec.LookupSpec,
     "totals": spec.TotalsSpec,
     "files": spec.FilesSpec,
+    "examples": spec.ExampleSpec,
 }
 K = TypeVar("K", bound=spec.Keys)
 
@@ -36,7 +39,7 @@ def load_contract(source: "str | os.PathLike[str] | Contract") -> Contract:
     location = os.fspath(source)
     if location in BUILT_IN:
         return parse_contract((Path(__file__).parent / "builtin" / f"{location}.yaml").read_text("utf-8"), location)
-    return parse_contract(_read_text(location), locations.absolute(location))
+    return parse_contract(_read_text(location, _SOURCES), locations.absolute(location))
 
 
 def parse_contract(text: str, origin: str = "contract") -> Contract:
@@ -45,7 +48,11 @@ def parse_contract(text: str, origin: str = "contract") -> Contract:
 
     written = _read_spec(text, origin)
     folder = posixpath.dirname(origin)
-    includes = {name: _read_text(locations.join(folder, name)) for name in spec.as_list(written.macros.get("include"))}
+    try:
+        names = spec.as_list(written.macros.get("include"))
+        includes = {name: _read_text(locations.join(folder, name), _BESIDE) for name in names}
+    except InvalidInput as error:
+        raise InvalidInput(f"{origin}: macros.include: {error}") from error
     contract = Contract(written, text, origin, includes)
     validate(contract)
     return contract
@@ -61,7 +68,9 @@ def _restore(text: str, origin: str, includes: tuple[tuple[str, str], ...]) -> C
     return Contract(_read_spec(text, origin), text, origin, dict(includes))
 
 
-def _read_text(location: str) -> str:
+def _read_text(location: str, fix: str) -> str:
+    if "\0" in location:
+        raise InvalidInput(f"{location!r}: not a file name; {fix}")
     try:
         with locations.open_read(location) as file:
             data = file.read(_MAX_BYTES + 1)
@@ -71,9 +80,7 @@ def _read_text(location: str) -> str:
     except UnicodeDecodeError as error:
         raise InvalidInput(f"{location}: not UTF-8 text; save it as UTF-8") from error
     except OSError as error:
-        raise InvalidInput(
-            f"{location}: {error.strerror}; give a YAML file, a gs:// address or one of {', '.join(BUILT_IN)}"
-        ) from error
+        raise InvalidInput(f"{location}: {error.strerror}; {fix}") from error
 
 
 def _read_spec(text: str, origin: str) -> spec.ContractSpec:
@@ -100,8 +107,6 @@ def _convert_fields(fields: Any, origin: str, key: str) -> None:
 def _convert(written: Any, keys: type[K], origin: str, key: str) -> K:
     try:
         return msgspec.convert(written, keys)
-    except RecursionError as error:
-        raise InvalidInput(f"{origin}: {key or 'contract'}: refers to itself; remove the YAML alias") from error
     except msgspec.ValidationError as error:
         problem, _, inner = str(error).partition(" - at `$")
         key = (key + inner.rstrip("`")).lstrip(".")
@@ -122,4 +127,6 @@ def _explain(problem: str, key: str) -> str:
         (info,) = (field.type for field in msgspec.inspect.type_info(owner).fields if field.name == name)  # type: ignore[attr-defined]
         choices = [value for option in getattr(info, "types", [info]) for value in getattr(option, "values", [])]
         return f"{key}: {problem.removeprefix('Invalid enum value ')} is not known; use one of {', '.join(choices)}"
+    if "matching regex" in problem:
+        return f"{key}: is not a usable name; start with a letter and use at most 64 letters, digits, - and _"
     return f"{key}: {problem[0].lower()}{problem[1:]}; correct the value"

@@ -9,7 +9,7 @@ FieldType = Literal[
 ]
 Stage = Literal["CONTRACT", "REJECTION_RULE", "RELATIONSHIP_CONSTRAINT", "IDENTITY"]
 Text = Annotated[str, Meta(min_length=1)]
-Code = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$")]
+Code = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$(?!\n)")]
 
 
 class Keys(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -86,10 +86,22 @@ class FilesSpec(Keys, kw_only=True):
     records_at: Text | None = None
 
 
+class ExampleSpec(Keys, kw_only=True):
+    """A record with its expected verdict, for `contract test`."""
+
+    name: Text | None = None
+    record: dict[str, Any] | str
+    attributes: dict[str, str] = {}
+    alongside: list[dict[str, Any] | str] = []
+    expect: Literal["accepted", "duplicate", "rejected"]
+    reasons: list[Code] | None = None
+    warnings: list[Code] | None = None
+
+
 class ContractSpec(Keys, kw_only=True):
     """An eventgate contract."""
 
-    name: Annotated[str, Meta(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,63}$")]
+    name: Annotated[str, Meta(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,63}$(?!\n)")]
     version: Annotated[int, Meta(ge=1, le=2**31 - 1)]
     owner: Text | None = None
     description: str | None = None
@@ -109,7 +121,7 @@ class ContractSpec(Keys, kw_only=True):
     macros: dict[str, str | list[str]] = {}
     files: FilesSpec = FilesSpec()
     consumers: dict[str, str | list[str]] = {}
-    examples: list[dict[str, Any]] = []
+    examples: list[ExampleSpec] = []
 
 
 def as_list(value: str | list[str] | None) -> list[str]:

@@ -46,7 +46,7 @@ def validate(contract: Contract) -> None:
     for key, problem in _mistakes(contract):
         raise InvalidInput(f"{contract.origin}: {key}: {problem}")
     if contract.spec.rules or contract.spec.lookups or contract.macros:
-        from eventgate.rules import validate_rules  # sqlglot is slow to import
+        from eventgate.rules.compiled import validate_rules  # sqlglot is slow to import
 
         validate_rules(contract)
 
@@ -81,6 +81,11 @@ def _mistakes(contract: Contract) -> Mistakes:
             yield key, str(error)
     if totals:
         yield from _timezone(totals.timezone, "totals.timezone")
+    if spec.files.delimiter in ('"', "\r", "\n"):
+        yield "files.delimiter", "cannot be a quote or a line break; use a character such as ; or |"
+    for index, example in enumerate(spec.examples):
+        if example.reasons and example.expect != "rejected":
+            yield f"examples[{index}].reasons", "only a rejected record has reasons; remove them or change `expect`"
     try:
         codecs.lookup(spec.files.encoding)
         "".encode(spec.files.encoding)
