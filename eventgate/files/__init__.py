@@ -2,6 +2,7 @@
 
 from eventgate.files.planning import find_files, plan_file
 from eventgate.files.reading import read_split
+from eventgate.files.sampling import Sample, file_columns, sample_file
 from eventgate.files.splits import InputFile, Split
 
-__all__ = ["InputFile", "Split", "find_files", "plan_file", "read_split"]
+__all__ = ["InputFile", "Sample", "Split", "file_columns", "find_files", "plan_file", "read_split", "sample_file"]

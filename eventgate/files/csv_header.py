@@ -37,8 +37,7 @@ def read_header(content: Content, files: FilesSpec, fields: Sequence[Field], rea
     if files.delimiter and files.delimiter in '"\r\n':
         raise InvalidInput("files.delimiter cannot be a quote or a line ending; give the character between cells")
     head = content.peek(BLOCK)
-    unquoted = re.sub(rb'"[^"]*"', b"", head)
-    newline = b"\r" if len(re.findall(rb"\r(?![\r\n])", unquoted)) > unquoted.count(b"\n") else b"\n"
+    newline = _newline(head)
     rows = [row for row in _rows(head, newline, files.delimiter or _DELIMITERS) if row.filled]
     if not rows:
         raise InvalidInput(f"{content.source}: there is no header; give a CSV file that starts with its column names")
@@ -70,6 +69,13 @@ def column_problem(names: Sequence[str], fields: Sequence[Field]) -> str | None:
     if not found.positions:
         fix = "check --contract and, for CSV, the header line and files.delimiter"
     return f"required column absent: {listed}; {fix}"
+
+
+def _newline(head: bytes) -> bytes:
+    """A line feed, unless the first line and most others end in a bare carriage return, as on old Macs."""
+    endings = re.findall(rb"\r*+\n|\r++", re.sub(rb'"[^"]*"', b"_", head[: 1 << 16]))
+    bare = [ending.endswith(b"\r") for ending in endings]
+    return b"\r" if bare and bare[0] and 2 * sum(bare) >= len(bare) else b"\n"
 
 
 def _rows(head: bytes, newline: bytes, delimiters: str) -> Iterator[_Row]:

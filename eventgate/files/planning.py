@@ -68,7 +68,8 @@ def plan(
     name = os.fsencode(posixpath.basename(location)).decode(errors="replace")
     digest = content.sha256.hexdigest()
     shared = (part._replace(location=locations.absolute(part.location)) for part in parts)
-    return InputFile(name, digest, content.size, tuple(Split(name, digest, kind, part, layout) for part in shared))
+    splits = tuple(Split(name, digest, kind, part, layout) for part in shared)
+    return InputFile(name, digest, content.size, splits, kind, layout)
 
 
 def _kind(content: Content) -> Kind:
@@ -84,7 +85,7 @@ def _kind(content: Content) -> Kind:
     lines = [line for line in head.split(b"\n", 100)[:100] if line.strip()]
     whole = [isinstance(strict_json.read_payload(line), dict) for line in lines]
     # The rows of a document end in commas, so of its lines only the last of a list can be a whole object.
-    unlisted = sum(whole[index] and not line.lstrip().startswith((b"]", b",")) for index, line in enumerate(lines[1:]))
+    unlisted = sum(whole[index] and not line.lstrip().startswith((b"]", b"}", b",")) for index, line in enumerate(lines[1:]))
     if not lines or unlisted:
         return "lines"
     if head.startswith((b"{", b"[")):

@@ -2,6 +2,7 @@
 
 import json
 from datetime import datetime
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -33,10 +34,10 @@ def read_split(contract: Contract, split: Split, *, received_at: datetime) -> pa
     )
 
 
-def read_payloads(split: Split) -> tuple[pa.Array, Offsets, dict[str, object] | None]:
+def read_payloads(split: Split) -> tuple[pa.Array, Offsets, dict[str, Any] | None]:
     """The payloads, their positions, and what is needed to read them if they are not plain JSON."""
     block = _read_part(split)
-    settings: dict[str, object] | None = None
+    settings: dict[str, Any] | None = None
     if layout := split.csv:
         payloads, indexes = read_csv(block, layout)
         settings = {"kind": "csv", "header": layout.header, "delimiter": layout.delimiter, "encoding": layout.encoding}

@@ -48,3 +48,5 @@ class InputFile:
     hash: str
     size: int
     splits: tuple[Split, ...]
+    kind: Kind = "lines"
+    csv: CsvLayout | None = None

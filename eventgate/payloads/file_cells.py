@@ -12,9 +12,13 @@ from eventgate.contract.model import Contract
 from eventgate.errors import RunFailed
 from eventgate.payloads.cells import Cells
 from eventgate.payloads.csv_cells import csv_cells
+from eventgate.payloads.table_cells import row_cells
+from eventgate.payloads.typed_columns import from_json
 
 
 def file_cells(contract: Contract, payloads: pa.Array, settings: dict[str, Any]) -> Cells:
     if settings["kind"] == "csv":
         return csv_cells(contract, payloads, settings["header"], settings["delimiter"], settings["encoding"])
+    if settings["kind"] == "parquet":
+        return row_cells(contract, from_json(payloads, settings["columns"]), settings["columns"])
     raise RunFailed(f"this release cannot read payloads of kind {settings['kind']!r}; upgrade eventgate")
