@@ -63,7 +63,7 @@ def whole_division(name: str, left: Term, right: Term) -> Term:
     if type_.exact:
         units = duckdb.replace("$0", _units("$0", type_.scale)).replace("$1", _units("$1", type_.scale))
         duckdb = _from_units(units, type_.scale if name == "MOD" else 0, type_)
-    return call(type_, duckdb, f"SAFE.{name}($0, $1)", left, right, may_fail=True)
+    return call(type_, duckdb, f"{name}($0, NULLIF($1, 0))", left, right, may_fail=True)
 
 
 def rounded(name: str, value: Term, places: Term | None = None) -> Term:

@@ -52,7 +52,7 @@ def _read(parent: Term, field: Field) -> Term:
 def _stored(term: Term) -> Term:
     """From the Arrow type of a column to the one that rules work with."""
     if term.type.item:  # BigQuery stores a null array as an empty one
-        return replace(term, duckdb=f"COALESCE({term.duckdb}, [])")
+        return replace(term, duckdb=f"COALESCE({term.duckdb}, [])", bigquery=f"IFNULL({term.bigquery}, [])")
     if term.type.name == "TIMESTAMP":
         return replace(term, duckdb=f"make_timestamp(epoch_us({term.duckdb}))")
     return replace(term, duckdb=f"CAST({term.duckdb} AS {term.type.duckdb})") if term.type.exact else term

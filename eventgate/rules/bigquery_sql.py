@@ -32,9 +32,9 @@ def function(contract: Contract, name: str, table: str) -> str:
     stored = _name(name, "--function")
     return _within_limit(
         f"{_heading(contract)}-- Use: SELECT t.*, {stored}(t).* FROM {_name(table, '--table')} AS t\n"
-        f"CREATE OR REPLACE FUNCTION {stored}({ROW} ANY TYPE) AS ((\n"
+        f"CREATE OR REPLACE FUNCTION {stored}(source_row ANY TYPE) AS ((\n"
         f"  SELECT STRUCT(mdmErrors AS mdmErrors, {_DELETED} AS mdmDeleted)\n"
-        f"  FROM (SELECT {_errors(contract)} AS mdmErrors)\n))"
+        f"  FROM (SELECT {_errors(contract)} AS mdmErrors FROM UNNEST([source_row]) AS {ROW})\n))"
     )
 
 

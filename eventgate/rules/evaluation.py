@@ -8,7 +8,7 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
-from eventgate.arrays import Mask, flat
+from eventgate.arrays import Mask
 from eventgate.contract.model import Contract
 from eventgate.contract.reasons import Fault
 from eventgate.errors import RunFailed
@@ -50,12 +50,12 @@ def _evaluate(contract: Contract, columns: dict[str, pa.Array], count: int) -> d
     connection = _connection()
     try:
         connection.register("batch", batch)
-        result = connection.sql(query).to_arrow_table()
+        result = connection.execute(_local.parsed(query)).fetchnumpy()
         connection.unregister("batch")
     except duckdb.Error as error:
         # DuckDB's own message may quote a value.
         raise RunFailed(f"the rules of {contract.name} could not be run ({type(error).__name__})") from error
-    return {name: flat(rows).to_numpy() for name, rows in zip(conditions_of(contract), result.columns, strict=True)}
+    return dict(zip(conditions_of(contract), map(np.asarray, result.values()), strict=True))
 
 
 @functools.lru_cache(maxsize=32)
@@ -76,6 +76,8 @@ def _connection() -> duckdb.DuckDBPyConnection:
         connection = duckdb.connect(config={"threads": 1, **dict.fromkeys(offline, False)})
         # The optimizer rewrites `a + 1 > 5` as `a > 4`, which hides an overflow, and it slows small batches.
         connection.execute("SET TimeZone = 'UTC'; SET ieee_floating_point_ops = false; PRAGMA disable_optimizer")
+        # Parsing a query takes as long as running it on a small batch.
+        _local.parsed = functools.lru_cache(32)(lambda query: connection.extract_statements(query)[0])
         _local.connection, _local.pid = connection, os.getpid()
     return _local.connection
 

@@ -43,12 +43,18 @@ class Function(NamedTuple):
     build: Callable[..., Term]
 
 
-def _fixed(name: str, result: Type, takes: list[Type], *forms: str, may_fail: bool = False) -> dict[str, Function]:
-    """A function of fixed types. There is a DuckDB form for each number of arguments, the longest last."""
+def _fixed(name: str, result: Type, takes: list[Type], *forms: str, counted: bool = False) -> dict[str, Function]:
+    """A function of fixed types. There is a DuckDB form for each number of arguments, the longest last.
+
+    In a `counted` function the last argument is a length, which must not be negative.
+    """
 
     def build(*arguments: Term) -> Term:
         typed = [coerce(argument, type_, name) for argument, type_ in zip(arguments, takes, strict=False)]
-        bigquery = f"{'SAFE.' * may_fail}{name}({slots(len(typed))})"
+        last = len(typed) - 1
+        may_fail = counted and len(typed) == len(takes) and not str(typed[last].literal).isdigit()
+        given = f"{slots(last)}, IF(${last} < 0, NULL, ${last})" if may_fail else slots(len(typed))
+        bigquery = f"{name}({given})"
         return call(result, forms[len(typed) - len(takes) - 1], bigquery, *typed, may_fail=may_fail)
 
     return {name: Function(len(takes) - len(forms) + 1, len(takes), build)}
@@ -58,6 +64,12 @@ def _counted(index: int, value: str) -> str:
     """A negative length is an error, unless an argument is NULL."""
     given = " AND ".join(f"${before} IS NOT NULL" for before in range(index))
     return error_if(f"${index} < 0 AND {given}", f"CASE WHEN ${index} IS NOT NULL THEN {value} END")
+
+
+def _stripped(trim: str) -> str:
+    """Trimming a set of characters is slow, so text that plainly has no space at its ends is spared it."""
+    plain = "ascii($0) BETWEEN 33 AND 126 AND ascii(right($0, 1)) BETWEEN 33 AND 126"
+    return f"(CASE WHEN {plain} THEN $0 ELSE {trim}($0, {_WHITESPACE}) END)"
 
 
 def concat(*terms: Term) -> Term:
@@ -132,7 +144,7 @@ def _extreme(name: str, *terms: Term) -> Term:
 def _same_type(name: str, term: Term) -> Term:
     (term,) = arithmetic.numbers([term], name)
     may_fail = name == "ABS" and term.type == INT64
-    bigquery = f"{'SAFE.' * may_fail}{name}($0)"
+    bigquery = f"ABS(NULLIF($0, {-(2**63)}))" if may_fail else f"{name}($0)"
     return call(term.type, f"CAST({name}($0) AS {term.type.duckdb})", bigquery, term, may_fail=may_fail)
 
 
@@ -141,7 +153,8 @@ def _of_floats(name: str, *terms: Term) -> Term:
         raise RuleMistake(f"{name} does not take an exact number in a rule; CAST it to FLOAT64")
     form = f"{name}({slots(len(terms))})"
     floats = [coerce(term, FLOAT64, name) for term in terms]
-    return checked(call(FLOAT64, form, f"SAFE.{form}", *floats, may_fail=True), "NOT isfinite($0)")
+    safe = "SQRT(IF($0 < 0, NULL, $0))" if name == "SQRT" else f"SAFE.{form}"
+    return checked(call(FLOAT64, form, safe, *floats, may_fail=True), "NOT isfinite($0)")
 
 
 def _null_if(value: Term, other: Term) -> Term:
@@ -178,22 +191,22 @@ FUNCTIONS: dict[str, Function] = {
     **_fixed("BYTE_LENGTH", INT64, [STRING], "strlen($0)"),
     **_fixed("UPPER", STRING, [STRING], "upper(replace($0, 'ß', 'SS'))"),
     **_fixed("LOWER", STRING, [STRING], "lower($0)"),
-    **_fixed("TRIM", STRING, [STRING, STRING], f"trim($0, {_WHITESPACE})", "trim($0, $1)"),
-    **_fixed("LTRIM", STRING, [STRING, STRING], f"ltrim($0, {_WHITESPACE})", "ltrim($0, $1)"),
-    **_fixed("RTRIM", STRING, [STRING, STRING], f"rtrim($0, {_WHITESPACE})", "rtrim($0, $1)"),
+    **_fixed("TRIM", STRING, [STRING, STRING], _stripped("trim"), "trim($0, $1)"),
+    **_fixed("LTRIM", STRING, [STRING, STRING], _stripped("ltrim"), "ltrim($0, $1)"),
+    **_fixed("RTRIM", STRING, [STRING, STRING], _stripped("rtrim"), "rtrim($0, $1)"),
     **_fixed("STARTS_WITH", BOOL, [STRING, STRING], "starts_with($0, $1)"),
     **_fixed("ENDS_WITH", BOOL, [STRING, STRING], "ends_with($0, $1)"),
     **_fixed("STRPOS", INT64, [STRING, STRING], "strpos($0, $1)"),
     **_fixed("REPLACE", STRING, [STRING, STRING, STRING], "replace($0, $1, $2)"),
-    **_fixed("LEFT", STRING, [STRING, INT64], _counted(1, "left($0, least($1, 1000000000))"), may_fail=True),
-    **_fixed("RIGHT", STRING, [STRING, INT64], _counted(1, "right($0, least($1, 1000000000))"), may_fail=True),
+    **_fixed("LEFT", STRING, [STRING, INT64], _counted(1, "left($0, least($1, 1000000000))"), counted=True),
+    **_fixed("RIGHT", STRING, [STRING, INT64], _counted(1, "right($0, least($1, 1000000000))"), counted=True),
     **_fixed(
         "SUBSTR",
         STRING,
         [STRING, INT64, INT64],
         f"substr($0, {_START})",
         _counted(2, f"substr($0, {_START}, least($2, 1000000000))"),
-        may_fail=True,
+        counted=True,
     ),
     **_fixed(
         "SPLIT",

@@ -10,6 +10,7 @@ _MICROS = {"MICROSECOND": 1, "MILLISECOND": 1000, "SECOND": 10**6, "MINUTE": 6 *
 _MICROS["DAY"] = 24 * _MICROS["HOUR"]
 _DATE_STEPS = {"DAY": "to_days(1)", "WEEK": "to_days(7)", "MONTH": "to_months(1)"}
 _DATE_STEPS |= {"QUARTER": "to_months(3)", "YEAR": "to_months(12)"}
+_CALENDAR = {DATE: ("0001-01-01", "9999-12-31"), TIMESTAMP: ("0001-01-01 00:00:00", "9999-12-31 23:59:59.999999")}
 # BigQuery's weeks start on Sunday.
 _SUNDAY = "(CAST($0 AS DATE) - CAST(dayofweek($0) AS INTEGER))"
 _ORDINALS = {
@@ -50,7 +51,13 @@ def shift(name: str, time: Term, count: Term, part: str) -> Term:
     else:
         duckdb = f"make_timestamp(epoch_us($0) {sign} $1 * {_MICROS[part]})"
     arguments = coerce(time, type_, name), coerce(count, INT64, "INTERVAL")
-    shifted = call(type_, duckdb, f"SAFE.{name}($0, INTERVAL $1 {part})", *arguments, may_fail=True)
+    first, last = (f"{type_.name} '{end}'" for end in _CALENDAR[type_])
+    spans = (f"{first}, $0", f"{last}, $0") if sign == "+" else (f"$0, {last}", f"$0, {first}")
+    room = [
+        f"DIV(DATE_DIFF({span}, DAY), 7)" if part == "WEEK" else f"{type_.name}_DIFF({span}, {part})" for span in spans
+    ]
+    bigquery = f"IF($1 BETWEEN {room[0]} AND {room[1]}, {name}($0, INTERVAL $1 {part}), NULL)"
+    shifted = call(type_, duckdb, bigquery, *arguments, may_fail=True)
     return checked(shifted, OUT_OF_CALENDAR)
 
 

@@ -1,0 +1,1 @@
+"""Help with writing contracts: drafts from files and schemas, and their examples."""

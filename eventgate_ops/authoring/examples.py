@@ -1,0 +1,58 @@
+"""Judges a contract's `examples` as the gate would, each in a run of its own."""
+
+import json
+from typing import NamedTuple
+
+import pyarrow.compute as pc
+
+from eventgate.checks import check, reasons_of
+from eventgate.contract import Contract
+from eventgate.contract.spec import ExampleSpec
+from eventgate.payloads import strict_json
+from eventgate.records import make_records
+from eventgate.verdicts import judge
+
+
+class Outcome(NamedTuple):
+    """In an expected outcome, None stands for any."""
+
+    verdict: str
+    reasons: list[str] | None
+    warnings: list[str] | None
+
+
+class Result(NamedTuple):
+    name: str
+    expected: Outcome
+    actual: Outcome
+
+    @property
+    def passed(self) -> bool:
+        return all(wanted in (None, found) for wanted, found in zip(self.expected, self.actual, strict=True))
+
+
+def run_examples(contract: Contract) -> list[Result]:
+    return [
+        Result(example.name or f"example {number}", _expected(example), _judged(contract, example))
+        for number, example in enumerate(contract.spec.examples, 1)
+    ]
+
+
+def _expected(example: ExampleSpec) -> Outcome:
+    reasons, warnings = (codes and sorted(set(codes)) for codes in (example.reasons, example.warnings))
+    return Outcome(example.expect, reasons, warnings)
+
+
+def _judged(contract: Contract, example: ExampleSpec) -> Outcome:
+    written = [*example.alongside, example.record]
+    payloads = [(record if isinstance(record, str) else strict_json.dumps(record)).encode() for record in written]
+    ids = [f"{position:09}" for position in range(len(written))]
+    attributes = json.dumps(example.attributes) if example.attributes else None
+    verdicts = judge(contract, check(contract, make_records(ids, payloads, attributes=attributes)))
+    row = pc.index(verdicts.checked["record_id"], ids[-1]).as_py()
+    bits = int.from_bytes(verdicts.checked["faults"][row].as_py() or b"", "little") | int(verdicts.group_faults[row])
+    return Outcome(
+        "accepted" if verdicts.accepted[row] else "duplicate" if verdicts.duplicate[row] else "rejected",
+        sorted({reason.code for reason in reasons_of(contract, bits)}),
+        verdicts.checked["warnings"][row].as_py(),
+    )

@@ -1,0 +1,69 @@
+"""Fields from a BigQuery schema, as `bq show --schema` or `bq show --format=json` prints it."""
+
+from typing import Any
+
+from eventgate_ops.authoring.imported import MAX_NESTING, Imported, Keys, flattened
+
+_TYPES = {
+    **dict.fromkeys(("INTEGER", "INT64"), "integer"),
+    **dict.fromkeys(("FLOAT", "FLOAT64"), "float"),
+    **dict.fromkeys(("BOOLEAN", "BOOL"), "boolean"),
+    **{name: name.lower() for name in ("STRING", "DATE", "TIMESTAMP", "JSON")},
+}
+
+
+def from_bigquery(written: Any) -> Imported:
+    table = {"fields": written} if isinstance(written, list) else written
+    imported = Imported(name=table.get("tableReference", {}).get("tableId"))
+    imported.identity = table.get("tableConstraints", {}).get("primaryKey", {}).get("columns", [])
+    imported.fields = _fields(table.get("schema", table)["fields"], "", imported)
+    return imported
+
+
+def _fields(columns: list[dict[str, Any]], parent: str, imported: Imported) -> dict[str, Keys]:
+    fields: dict[str, Keys] = {}
+    for column in columns:
+        imported.count_field()
+        name, mode = column["name"], (column.get("mode") or "NULLABLE").upper()
+        where = parent + name
+        if column.get("description"):
+            imported.descriptions[where] = column["description"]
+        for key in ("defaultValueExpression", "collation", "roundingMode"):
+            if column.get(key):
+                imported.note(where, f"{key}: {column[key]}")
+        members = _fields(column["fields"], where + ".", imported) if _fits(column, where) else None
+        if mode == "REPEATED":
+            keys = {"type": "array"} | ({"fields": members} if members else {"items": _value(column, where, imported)})
+        elif members:
+            fields |= flattened(name, members, always_there=mode == "REQUIRED")
+            continue
+        else:
+            keys = _value(column, where, imported)
+        fields[name] = keys if mode == "REQUIRED" else keys | {"required": False}
+    return fields
+
+
+def _fits(column: dict[str, Any], where: str) -> bool:
+    return bool(column.get("fields")) and where.count(".") < MAX_NESTING - 1
+
+
+def _value(column: dict[str, Any], where: str, imported: Imported) -> Keys:
+    kind = column.get("type", "STRING").upper()
+    keys: Keys = {"type": _TYPES.get(kind, "json" if kind in ("RECORD", "STRUCT") else "string")}
+    if kind in ("NUMERIC", "BIGNUMERIC", "DECIMAL", "BIGDECIMAL"):
+        digits, scale = (76, 38) if kind.startswith("BIG") else (38, 9)
+        if column.get("precision"):
+            digits, scale = int(column["precision"]), int(column.get("scale") or 0)
+        if digits > 38:
+            digits, scale = 38, min(scale, 18)
+            imported.note(where, f"more than 38 digits; it has 38, of which {scale} are decimals")
+        keys = {"type": "decimal", "scale": scale, "digits": digits, "numbers": True}
+    elif kind == "DATETIME":
+        imported.note(where, "DATETIME is taken as a string; with a `timezone` it can be a timestamp")
+    elif kind not in _TYPES:
+        imported.note(where, f"{kind} is taken as {keys['type']}")
+    if column.get("policyTags", {}).get("names"):
+        keys["sensitive"] = True
+    if kind == "STRING" and column.get("maxLength"):
+        keys["max_length"] = int(column["maxLength"])
+    return keys
