@@ -46,7 +46,8 @@ def read_parquet(block: bytes) -> tuple[pa.Array, dict[str, object]]:
 
 def _tables(file: BinaryIO, source: str, fields: Sequence[Field], split_bytes: int) -> Iterator[pa.Table]:
     held: list[pa.Array] = []
-    size, shape = 0, {}
+    shape: dict[str, Any] = {}
+    size = 0
     for rows, shape in _batches(file, source, fields):
         held.append(rows)
         size += rows.nbytes + len(rows) * len(str(shape))  # as JSON, every row spells out the names

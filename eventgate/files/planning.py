@@ -85,7 +85,9 @@ def _kind(content: Content) -> Kind:
     lines = [line for line in head.split(b"\n", 100)[:100] if line.strip()]
     whole = [isinstance(strict_json.read_payload(line), dict) for line in lines]
     # The rows of a document end in commas, so of its lines only the last of a list can be a whole object.
-    unlisted = sum(whole[index] and not line.lstrip().startswith((b"]", b"}", b",")) for index, line in enumerate(lines[1:]))
+    unlisted = sum(
+        whole[index] and not line.lstrip().startswith((b"]", b"}", b",")) for index, line in enumerate(lines[1:])
+    )
     if not lines or unlisted:
         return "lines"
     if head.startswith((b"{", b"[")):
