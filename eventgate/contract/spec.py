@@ -16,7 +16,7 @@ class Keys(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_d
     """Defaults are left out of the contract's hash, so that a key added in a later release does not change it."""
 
 
-class FieldSpec(Keys, kw_only=True):
+class FieldSpec(Keys, frozen=True, kw_only=True):
     """One value of a record."""
 
     type: FieldType
@@ -47,7 +47,7 @@ class FieldSpec(Keys, kw_only=True):
     fields: "dict[str, FieldSpec] | None" = None
 
 
-class RuleSpec(Keys, kw_only=True):
+class RuleSpec(Keys, frozen=True, kw_only=True):
     """A check over several fields (`reject_if`), or against a lookup (`field` and `must_exist_in`)."""
 
     name: Code
@@ -60,7 +60,7 @@ class RuleSpec(Keys, kw_only=True):
     owner: Text | None = None
 
 
-class LookupSpec(Keys, kw_only=True):
+class LookupSpec(Keys, frozen=True, kw_only=True):
     """Reference data, from a file or a BigQuery table."""
 
     file: Text | None = None
@@ -68,7 +68,7 @@ class LookupSpec(Keys, kw_only=True):
     refresh: Text = "15m"
 
 
-class TotalsSpec(Keys, kw_only=True):
+class TotalsSpec(Keys, frozen=True, kw_only=True):
     """What reports and reconciliation add up."""
 
     sum: Text
@@ -77,7 +77,7 @@ class TotalsSpec(Keys, kw_only=True):
     final_after: Text | None = None
 
 
-class FilesSpec(Keys, kw_only=True):
+class FilesSpec(Keys, frozen=True, kw_only=True):
     """How this producer's files are written."""
 
     encoding: Text = "utf-8"
@@ -86,7 +86,7 @@ class FilesSpec(Keys, kw_only=True):
     records_at: Text | None = None
 
 
-class ExampleSpec(Keys, kw_only=True):
+class ExampleSpec(Keys, frozen=True, kw_only=True):
     """A record with its expected verdict, for `contract test`."""
 
     name: Text | None = None
@@ -98,7 +98,7 @@ class ExampleSpec(Keys, kw_only=True):
     warnings: list[Code] | None = None
 
 
-class ContractSpec(Keys, kw_only=True):
+class ContractSpec(Keys, frozen=True, kw_only=True):
     """An eventgate contract."""
 
     name: Annotated[str, Meta(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,63}$(?!\n)")]

@@ -29,7 +29,7 @@ from eventgate.rules.terms import (
     text,
 )
 
-ROW = "r"
+ROW = "_r"
 """What the BigQuery spelling calls the record."""
 
 _SHIFTS = ("DATE_ADD", "DATE_SUB", "TIMESTAMP_ADD", "TIMESTAMP_SUB")

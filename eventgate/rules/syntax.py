@@ -29,6 +29,9 @@ class _Parser(BigQueryParser):
         "EXTRACT": BigQueryParser.FUNCTION_PARSERS["EXTRACT"],
     }
 
+    def _warn_unsupported(self) -> None:
+        """sqlglot would log a line of its own beside the refusal."""
+
 
 def parse(sql: str) -> exp.Expr:
     if len(sql) > MAX_LENGTH:
@@ -37,6 +40,9 @@ def parse(sql: str) -> exp.Expr:
         tokens = _BIGQUERY.tokenize(sql)
         for token in tokens:
             _check_token(token, sql[token.start : token.end + 1])
+        kinds = [token.token_type for token in tokens]
+        if kinds.count(TokenType.L_PAREN) != kinds.count(TokenType.R_PAREN):  # sqlglot forgives a missing one
+            raise RuleMistake("has a parenthesis without a partner; add or remove one")
         trees = _Parser(dialect=_BIGQUERY).parse(tokens, sql)
     except ParseError as error:
         near = f" near {error.errors[0]['highlight']!r}" if error.errors else ""

@@ -13,7 +13,7 @@ _TYPES = {
 
 
 def from_bigquery(written: Any) -> Imported:
-    table = {"fields": written} if isinstance(written, list) else written
+    table: Keys = {"fields": written} if isinstance(written, list) else written
     imported = Imported(name=table.get("tableReference", {}).get("tableId"))
     imported.identity = table.get("tableConstraints", {}).get("primaryKey", {}).get("columns", [])
     imported.fields = _fields(table.get("schema", table)["fields"], "", imported)

@@ -74,7 +74,7 @@ class _Reader:
         if kind == "array":
             return self._array(schema, where, inside)
         keys: Keys = {"type": kind if kind in ("string", "integer", "boolean") else "json"}
-        limits = {}
+        limits: Keys = {}
         if kind == "string" and schema.get("format") in _TIMES:
             keys["type"] = _TIMES[schema.pop("format")]
         if kind == "number":

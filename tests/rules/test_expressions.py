@@ -104,6 +104,7 @@ def test_macros_nest_keep_precedence_and_are_included(tmp_path):
         ("1 < n < 3", "cannot be chained"),
         ("n >", "not a BigQuery expression"),
         ("s = 'open", "quotes"),
+        ("CAST(n AS BOOL", "parenthesis"),
         ("-- nothing", "is empty"),
         ("missing > 1", "no column missing; use one of id, n"),
         ("s.part = 1", "no part"),
