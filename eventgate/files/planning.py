@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 from collections.abc import Iterable, Sequence
 
 from eventgate import locations
@@ -17,6 +18,8 @@ from eventgate.files.splits import InputFile, Kind, Part, Split
 from eventgate.payloads import strict_json
 
 SPLIT_BYTES = 8 << 20
+_OPEN_ARRAY = re.compile(rb"\[(\r?\n\s*\{|\{.*\},\r?\n)")
+"""An array of objects over several lines, which is a document whatever the file is called."""
 
 
 def find_files(patterns: Sequence[str]) -> list[str]:
@@ -77,11 +80,13 @@ def _kind(content: Content) -> Kind:
     suffix = posixpath.splitext(content.source.lower().removesuffix(".gz"))[1]
     if content.is_parquet or suffix == ".parquet":
         return "parquet"
-    if suffix in (".jsonl", ".ndjson"):
-        return "lines"
     if suffix in (".csv", ".tsv"):
         return "csv"
     head = content.peek(BLOCK).lstrip()
+    if head.startswith(b"{") and b"\n" not in head and re.search(rb"\}\r+\{", head):
+        raise InvalidInput(f"{content.source}: its lines end in a bare carriage return; save it with LF or CRLF")
+    if suffix in (".jsonl", ".ndjson") and not _OPEN_ARRAY.match(head):
+        return "lines"
     lines = [line for line in head.split(b"\n", 100)[:100] if line.strip()]
     whole = [isinstance(strict_json.read_payload(line), dict) for line in lines]
     # The rows of a document end in commas, so of its lines only the last of a list can be a whole object.

@@ -44,6 +44,7 @@ def test_record_ids_have_all_their_digits():
         ("bom.jsonl", f"\ufeff{A}\n{B}\n"),
         ("lines.json", f"{A}\n{B}\n"),
         ("no-suffix", f"{A}\n{B}\n"),
+        ("array.jsonl", f"[\n{A},\n{B}\n]\n"),
         ("array.json", f"[{A},{B}]"),
         ("comma.json", f"\ufeff [\r\n{A},\r\n{B},\r\n]\r\n"),
         ("envelope.JSON", f'{{"meta":{{"tags":["]"]}},"errors":[],"data":[\n{A},\n{B}\n]}}'),
@@ -94,6 +95,7 @@ def test_records_at_chooses_among_lists(reader):
         ("a.json", '{"error":"try later"}', "no list of objects"),
         ("a.jsonl.gz", gzip.compress(A.encode() * 99)[:-9], "gzip is cut off"),
         ("a.jsonl", A.encode("utf-16"), "encoding: utf-16"),
+        ("a.jsonl", f"{A}\r{B}\r", "bare carriage return"),
         ("a.xlsx", b"PK\x03\x04....", "save the sheet as CSV"),
     ],
 )
