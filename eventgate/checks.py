@@ -1,6 +1,7 @@
 """Checks each record alone: its typed values, its event id, its fingerprint and all of its faults."""
 
 import json
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -43,9 +44,9 @@ def check(contract: Contract, records: pa.Table) -> pa.Table:
 def check_cells(contract: Contract, records: pa.Table, cells: Cells) -> pa.Table:
     """Like `check`, for records whose cells have been read already. Keeps their order."""
     count = len(records)
-    alone = {fault: cells.faults[fault] for fault in STAND_ALONE if fault in cells.faults}
+    alone = _alone(cells)
     readable = ~any_fault(alone, count)
-    columns, invalid, faults = _read_fields(contract, records, cells, readable)
+    columns, invalid, faults = _read_fields(contract, contract.fields, records, cells, readable)
     warnings = pa.ListArray.from_arrays(np.zeros(count + 1, np.int32), pa.array([], pa.string()))
     if contract.spec.rules:
         from eventgate.rules.evaluation import apply_rules  # sqlglot is slow to import
@@ -65,6 +66,20 @@ def check_cells(contract: Contract, records: pa.Table, cells: Cells) -> pa.Table
     return pa.table([*records.columns, *added], checked_schema(contract))
 
 
+def identify(contract: Contract, records: pa.Table) -> pa.Array:
+    """The event id that `check` gives each record, in the records' order, without the work of the other checks."""
+    found = pa.nulls(len(records), pa.string())
+    for rows, cells in read_cells(contract, records):
+        part = records.filter(rows)
+        columns, _, _ = _read_fields(contract, contract.identity, part, cells, ~any_fault(_alone(cells), len(part)))
+        found = pc.replace_with_mask(found, pa.array(rows), event_ids(contract.identity, list(columns.values())))
+    return found
+
+
+def _alone(cells: Cells) -> Faults:
+    return {fault: cells.faults[fault] for fault in STAND_ALONE if fault in cells.faults}
+
+
 def reasons_of(contract: Contract, bits: int) -> list[Reason]:
     """The reasons in a fault set (`int.from_bytes(faults, "little")`), sorted by code."""
     found = [reason for bit, reason in enumerate(catalogue(contract).values()) if bits >> bit & 1]
@@ -72,12 +87,12 @@ def reasons_of(contract: Contract, bits: int) -> list[Reason]:
 
 
 def _read_fields(
-    contract: Contract, records: pa.Table, cells: Cells, readable: Mask
+    contract: Contract, fields: Sequence[Field], records: pa.Table, cells: Cells, readable: Mask
 ) -> tuple[dict[str, pa.Array], dict[str, Mask], Faults]:
     """By column, the values and the rows where they are invalid; and the faults of all fields."""
     columns, invalid, faults = {}, {}, {}
-    attributes = _attribute_cells([field for field in contract.fields if field.spec.attribute], records)
-    for field in contract.fields:
+    attributes = _attribute_cells([field for field in fields if field.spec.attribute], records)
+    for field in fields:
         values, found = read_column(field, attributes.get(field.name) or cells.by_name[field.name])
         if field.type == "string" and field in contract.identity and (blank := mask(pc.equal(values, ""))).any():
             malformed = field_fault(field, "format")

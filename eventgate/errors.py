@@ -7,3 +7,6 @@ class InvalidInput(ValueError):
 
 class RunFailed(RuntimeError):
     """A store, credential, lookup or disk failed (exit status 3). It never turns into rejections."""
+
+    status: int | None = None
+    """The HTTP status of the service that failed, if there was one."""

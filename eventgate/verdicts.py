@@ -40,6 +40,12 @@ class Verdicts:
     def rejected(self) -> Mask:
         return ~(self.accepted | self.duplicate)
 
+    def slice(self, start: int, length: int) -> "Verdicts":
+        rows = slice(start, start + length)
+        return Verdicts(
+            self.checked[rows], self.accepted[rows], self.duplicate[rows], self.group_faults[rows], self.history
+        )
+
 
 def judge(contract: Contract, checked: pa.Table, history: pa.Table | None = None) -> Verdicts:
     """Judge checked records, whose ids are distinct, together and against earlier ones. Order changes nothing."""
@@ -98,3 +104,11 @@ def _lowest_of_each_group(record_ids: pa.ChunkedArray, group: NDArray[np.int32],
         in_order = np.flatnonzero(rivals)[pc.sort_indices(flat(record_ids.filter(rivals))).to_numpy()]
         lowest[in_order[np.unique(group[in_order], return_index=True)[1]]] = True
     return lowest
+
+
+def without_redeliveries(records: pa.Table) -> pa.Table:
+    """Each record id once."""
+    ids = flat(records["record_id"]).dictionary_encode()
+    if len(ids.dictionary) == len(records):
+        return records
+    return records.take(np.unique(ids.indices.to_numpy(), return_index=True)[1])

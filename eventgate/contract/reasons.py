@@ -95,7 +95,7 @@ def _form(field: Field) -> str:
     standard = "YYYY-MM-DD" if field.type == "date" else "ISO 8601" + ("" if spec.timezone else " with an offset")
     formats = " or ".join(standard if name == "iso" else name for name in field.formats)
     form = {
-        "string": "text",
+        "string": "a string",
         "integer": "a whole number within 64 bits",
         "decimal": exact,
         "minor_units": exact,

@@ -28,8 +28,8 @@ from eventgate.stores.views import views
 _HEAD_MOVED = "eventgate head moved"
 _INLINE_BYTES = 1 << 20
 _PARAMETER_TYPES = {
-    **{bool: "BOOL", int: "INT64", float: "FLOAT64", Decimal: "BIGNUMERIC"},
-    **{bytes: "BYTES", datetime: "TIMESTAMP", date: "DATE"},
+    bool: "BOOL", int: "INT64", float: "FLOAT64", Decimal: "BIGNUMERIC",
+    bytes: "BYTES", datetime: "TIMESTAMP", date: "DATE",
 }
 
 
@@ -174,7 +174,8 @@ class BigQueryStore(Store):
         table.expires = datetime.now(UTC) + timedelta(days=1)  # in case this process dies
         options = bigquery.ParquetOptions()
         options.enable_list_inference = True
-        config = bigquery.LoadJobConfig(source_format="PARQUET", parquet_options=options, schema=table.schema)
+        config = bigquery.LoadJobConfig(source_format="PARQUET", parquet_options=options)
+        config.decimal_target_types = ["NUMERIC", "BIGNUMERIC"]
         self.client.create_table(table, exists_ok=True)
         try:
             with tempfile.TemporaryFile() as file:

@@ -1,5 +1,7 @@
 """BigQuery's schema objects, from Arrow's and as SQL."""
 
+import functools
+
 import pyarrow as pa
 from google.cloud.bigquery import SchemaField
 
@@ -31,3 +33,19 @@ def sql_type(field: SchemaField) -> str:
         members = ", ".join(f"{quote(member.name, 'bigquery')} {sql_type(member)}" for member in field.fields)
         sql = f"STRUCT<{members}>"
     return f"ARRAY<{sql}>" if field.mode == "REPEATED" else sql
+
+
+@functools.lru_cache(maxsize=64)
+def for_write_api(schema: pa.Schema) -> pa.Schema:
+    """The Storage Write API takes BIGNUMERIC only as a 256-bit decimal."""
+    return pa.schema(_widened(pa.struct(schema)))
+
+
+def _widened(type_: pa.DataType) -> pa.DataType:
+    if pa.types.is_list(type_):
+        return pa.list_(_widened(type_.value_type))
+    if pa.types.is_struct(type_):
+        return pa.struct([(member.name, _widened(member.type)) for member in type_])
+    if pa.types.is_decimal(type_) and _field("", type_, "NULLABLE").field_type == "BIGNUMERIC":
+        return pa.decimal256(type_.precision, type_.scale)
+    return type_

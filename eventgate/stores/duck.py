@@ -55,7 +55,7 @@ class DuckStore(Store):
 
     def run_rows(self, query: Query) -> list[dict[str, Any]]:
         with self._reader() as connection:
-            result = self._execute(connection, query)
+            result = connection.execute(*self._bound(connection, query))
             names = [column[0] for column in result.description]
             return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
 
@@ -63,7 +63,8 @@ class DuckStore(Store):
         import pyarrow as pa
 
         with self._reader() as shared, _configured(shared.cursor()) as connection:
-            reader = self._execute(connection, query).to_arrow_reader(_BATCH_ROWS)
+            sql, params = self._bound(connection, query)
+            reader = connection.sql(sql, params=params).to_arrow_reader(_BATCH_ROWS)
             yield reader.schema.empty_table()
             for batch in reader:
                 yield pa.Table.from_batches([batch])
@@ -142,16 +143,16 @@ class DuckStore(Store):
                 table = transaction.after.tables[name]
                 connection.execute(self._insert_sql(table, rows.schema.names, "staged", transaction.time))
             for statement in transaction.statements:
-                self._execute(connection, statement)
+                connection.execute(*self._bound(connection, statement))
             connection.commit()
 
-    def _execute(self, connection: Connection, query: Query) -> Connection:
+    def _bound(self, connection: Connection, query: Query) -> tuple[str, dict[str, Any] | None]:
         given = {name: f"given_{name}" for name in query.tables}
         sql = self._sql(query, given)
         for name, rows in query.tables.items():
             connection.register(given[name], rows)
         used = {name: value for name, value in query.params.items() if re.search(rf"@{name}\b", sql)}
-        return connection.execute(re.sub(r"@(\w+)", lambda m: f"${m[1]}" if m[1] in used else m[0], sql), used or None)
+        return re.sub(r"@(\w+)", lambda m: f"${m[1]}" if m[1] in used else m[0], sql), used or None
 
     @contextmanager
     def _reader(self) -> Iterator[Connection]:
@@ -194,7 +195,7 @@ def _configured(connection: Connection) -> Connection:
 
 
 def _columns(connection: Connection, name: str) -> dict[str, str] | None:
-    try:
-        return {row[0]: row[1] for row in connection.execute(f"DESCRIBE {quote(name, 'duckdb')}").fetchall()}
-    except duckdb.CatalogException:
-        return None
+    # Not DESCRIBE: a missing table would abort the transaction.
+    literal = name.replace("'", "''")
+    sql = f"SELECT column_name, data_type FROM duckdb_columns() WHERE NOT internal AND table_name = '{literal}'"
+    return dict(connection.execute(sql + " ORDER BY column_index").fetchall()) or None

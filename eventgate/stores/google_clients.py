@@ -23,7 +23,10 @@ def failures_of(what: str) -> Iterator[None]:
     try:
         yield
     except (GoogleAPIError, GoogleAuthError, RequestException) as error:
-        raise RunFailed(f"{what} failed: {str(error).splitlines()[0]}") from error
+        failure = RunFailed(f"{what} failed: {(str(error) or type(error).__name__).splitlines()[0]}")
+        code = getattr(getattr(error, "cause", None) or error, "code", None)
+        failure.status = int(code) if isinstance(code, int) else None
+        raise failure from error
 
 
 def bigquery_client(project: str) -> Any:

@@ -16,9 +16,11 @@ from eventgate_ops.cli.output import one_line
 COMMANDS = {
     "check": "check:check",
     "run": "run:run",
+    "stream": "stream:stream",
     "generate": "generate:generate",
     "setup": "setup:setup",
     "status": "status:status",
+    "recover": "recover:recover",
 }
 CONTRACT_COMMANDS = {
     "test": "contract_test:test",

@@ -1,6 +1,8 @@
 """Options that mean the same in every command, and the store and contract that they lead to."""
 
+import getpass
 import glob
+import os
 import re
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
@@ -64,6 +66,14 @@ contract_option = click.option(
     metavar="CONTRACT",
     help="A path, a gs:// address or a built-in name. Default: the store's contract, or payments.",
 )
+actor_option = click.option(
+    "--actor",
+    envvar="EVENTGATE_ACTOR",
+    show_envvar=True,
+    default=getpass.getuser,
+    metavar="NAME",
+    help="Who is doing this, for the audit. Default: the login name.",
+)
 since_option = click.option("--since", type=TIME, help="Only records received from this time on (or an age: 7d).")
 as_of_option = click.option("--as-of", type=TIME, help="Answer as the store stood at this time.")
 max_bytes_option = click.option("--max-bytes", type=SIZE, help="Refuse a BigQuery query that reads more (10GB).")
@@ -90,7 +100,8 @@ def existing_store(store: str | None, contract: str | None = None, max_bytes: in
     opened = open_store(
         store or f"{load_contract(contract).name if contract else 'payments'}.duckdb", max_bytes=max_bytes
     )
-    if not store and not opened.catalog().exists and (here := sorted(glob.glob("*.duckdb"))):
+    here = sorted(glob.glob("*.duckdb"))
+    if not store and here and not os.path.exists(opened.address):
         raise InvalidInput(f"there is no store at {opened.address}; did you mean --store {here[0]}?")
     opened.existing()
     return opened

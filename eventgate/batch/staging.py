@@ -1,0 +1,31 @@
+"""Arrow files in the staging folder. Each has one batch for each shard, so a shard reads only its own."""
+
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
+
+import pyarrow as pa
+
+from eventgate import locations
+from eventgate.arrays import flat
+
+
+def stage(folder: str, step: str, tables: Sequence[pa.Table]) -> str:
+    """Write a file under a new name, so that a retried bundle never overwrites what another attempt handed on."""
+    location = locations.join(folder, f"{step}/{uuid.uuid4().hex}.arrow")
+    schema = tables[0].schema
+    with locations.open_write(location) as file, pa.ipc.new_file(file, schema) as writer:
+        for table in tables:
+            writer.write_batch(pa.RecordBatch.from_arrays([flat(column) for column in table.columns], schema=schema))
+    return location
+
+
+def read_shard(location: str, shard: int) -> pa.RecordBatch:
+    with locations.open_read(location) as file:
+        return pa.ipc.open_file(file).get_batch(shard)
+
+
+def read_all(staged: Iterable[str], columns: list[int] | None = None) -> Iterator[pa.RecordBatch]:
+    for location in staged:
+        with locations.open_read(location) as file:
+            reader = pa.ipc.open_file(file, options=pa.ipc.IpcReadOptions(included_fields=columns, use_threads=False))
+            yield from map(reader.get_batch, range(reader.num_record_batches))

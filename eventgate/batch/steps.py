@@ -1,0 +1,130 @@
+"""Plan, check, recall and judge. Each step can be repeated, and hands on only the names of staged files."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from eventgate.batch.job import MAX_SHARDS, SHARD_BYTES, Job, Plan
+from eventgate.batch.staging import read_all, read_shard, stage
+from eventgate.checks import check, checked_schema
+from eventgate.counts import Counts
+from eventgate.files import InputFile, Split, read_split
+from eventgate.rows import rows_of
+from eventgate.rules.lookups import load_lookups
+from eventgate.shards import split_by_shard
+from eventgate.stores import Catalog
+from eventgate.stores.recall import history_of, loaded_files
+from eventgate.verdicts import HISTORY, judge
+
+EXAMPLES = 5
+_SLICE_BYTES = 128 << 20
+
+
+@dataclass(frozen=True)
+class Checked:
+    """One split's records, checked and staged by shard."""
+
+    file_hash: str
+    received: int
+    location: str
+
+
+@dataclass(frozen=True)
+class Recalled:
+    """The store as of one head: what it knows of this run's events, and which splits it does not have yet."""
+
+    catalog: Catalog
+    loaded: frozenset[str]
+    splits: tuple[Checked, ...]
+    history: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Staged:
+    """Rows that are ready to commit."""
+
+    locations: dict[str, str]
+    counts: Counts
+    examples: list[dict[str, Any]]
+
+
+def plan_run(job: Job, files: Iterable[InputFile]) -> Plan:
+    with job.store.reading():
+        catalog = job.store.catalog()
+        seen = set(loaded_files(job.store)) if catalog.exists else set()
+    if job.dry_run:
+        seen.clear()
+    else:
+        catalog.admit(job.contract)
+    new: list[InputFile] = []
+    repeats: list[InputFile] = []
+    for file in sorted(files, key=lambda file: file.name):
+        (repeats if file.hash in seen else new).append(file)
+        seen.add(file.hash)
+    size = sum(split.part.size for file in new for split in file.splits)
+    shards = job.shards or min(size // SHARD_BYTES + 1, MAX_SHARDS)
+    return Plan(tuple(new), tuple(repeats), shards, load_lookups(job.contract))
+
+
+def check_split(job: Job, split: Split, shards: int) -> Checked:
+    records = read_split(job.contract, split, received_at=job.started_at)
+    checked = check(job.contract, records)
+    keys = checked["event_id"]
+    by_shard = split_by_shard(checked, pc.coalesce(keys, checked["record_id"]) if keys.null_count else keys, shards)
+    return Checked(split.file_hash, len(records), stage(job.staging, "checked", by_shard))
+
+
+def recall(job: Job, splits: Sequence[Checked], shards: int) -> Recalled:
+    """Reads the store once for the whole run, so that workers never hold its lock."""
+    with job.store.reading():
+        catalog = job.store.catalog()
+        loaded = frozenset(loaded_files(job.store) if catalog.exists else ())
+        if job.dry_run:
+            # The store's records would meet themselves, or values of another contract.
+            if any(split.file_hash in loaded for split in splits) or not _serves(catalog, job):
+                catalog = Catalog()
+            loaded = frozenset()
+        fresh = tuple(split for split in splits if split.file_hash not in loaded)
+        if not catalog.exists or not fresh:
+            return Recalled(catalog, loaded, fresh, ())
+        column = checked_schema(job.contract).get_field_index("event_id")
+        batches = read_all((split.location for split in fresh), [column])
+        wanted: Any = pa.RecordBatchReader.from_batches(pa.schema([HISTORY.field("event_id")]), batches)
+        if sum(split.received for split in fresh) <= 1_000_000:
+            wanted = wanted.read_all()  # the store plans better when it knows the size
+        history = tuple(
+            stage(job.staging, "history", split_by_shard(piece, piece["event_id"], shards))
+            for piece in history_of(job.store, wanted)
+            if len(piece)
+        )
+    return Recalled(catalog, loaded, fresh, history)
+
+
+def _serves(catalog: Catalog, job: Job) -> bool:
+    return catalog.exists and catalog.contract.name == job.contract.name
+
+
+def judge_shard(job: Job, recalled: Recalled, shard: int) -> list[Staged]:
+    pieces = [read_shard(split.location, shard) for split in recalled.splits]
+    checked = pa.Table.from_batches(pieces, checked_schema(job.contract))
+    history = pa.Table.from_batches([read_shard(location, shard) for location in recalled.history], HISTORY)
+    verdicts = judge(job.contract, checked, history)
+    # One event can make a shard of any size, and an Arrow column holds 2 GB.
+    step = len(checked) // (sum(piece.get_total_buffer_size() for piece in pieces) // _SLICE_BYTES + 1) + 1
+    staged = []
+    for start in range(0, len(checked), step):
+        judged = rows_of(job.contract, verdicts.slice(start, step), job.run_id)
+        written = {name: stage(job.staging, name, [rows]) for name, rows in judged.rows.items() if len(rows)}
+        staged.append(Staged(written, judged.counts, _examples(judged.rows["rejections"])))
+    return staged
+
+
+def _examples(rejections: pa.Table) -> list[dict[str, Any]]:
+    if not len(rejections):
+        return []
+    first = pc.select_k_unstable(rejections["record_id"], EXAMPLES, [("record_id", "ascending")])
+    rows = rejections.select(["record_id", "source", "reasons", "details"])
+    return [rows.slice(index, 1).to_pylist()[0] for index in first.to_pylist()]

@@ -1,0 +1,63 @@
+"""Messages on their way to a shard. They stay raw bytes until their window closes, since small Arrow batches cost."""
+
+import json
+import struct
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+
+import msgspec
+import pyarrow as pa
+import xxhash
+
+from eventgate.records import make_records
+
+Message = tuple[str, bytes, str | None, int]
+"""Record id (empty if the source gave none), payload, attributes as JSON, and microseconds since 1970."""
+
+# A piece is this header and then its messages as MessagePack. Running jobs hold pieces, so the layout is fixed.
+_HEADER = struct.Struct("<qqi")
+_encode, _decode = msgspec.msgpack.Encoder().encode, msgspec.msgpack.Decoder().decode
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def time_of(micros: int) -> datetime:
+    return _EPOCH + timedelta(microseconds=micros)
+
+
+def micros_of(time: datetime | timedelta) -> int:
+    return (time - _EPOCH if isinstance(time, datetime) else time) // timedelta(microseconds=1)
+
+
+def attributes_json(attributes: Mapping[str, str] | None) -> str | None:
+    return json.dumps(dict(attributes), sort_keys=True, separators=(",", ":")) if attributes else None
+
+
+def pack(window_start: int, window_end: int, messages: Sequence[Message]) -> bytes:
+    """The count is taken here, at the read, and travels beside the messages to be checked against their verdicts."""
+    return _HEADER.pack(window_start, window_end, len(messages)) + _encode(messages)
+
+
+def header(piece: bytes) -> tuple[int, int, int]:
+    """The window's start and end, and the number received."""
+    return _HEADER.unpack_from(piece)
+
+
+def unpack(pieces: Iterable[bytes]) -> list[Message]:
+    messages = []
+    for piece in pieces:
+        messages += _decode(memoryview(piece)[_HEADER.size :])
+    return messages
+
+
+def records_of(messages: Sequence[Message], *, source: str | None = None, salt: str = "") -> pa.Table:
+    """RECORDS. A message without an id gets one from its content, its place among equal ones, and `salt`."""
+    ids, payloads, attributes, times = ([message[part] for message in messages] for part in range(4))
+    if "" in ids:
+        seen: Counter[bytes] = Counter()
+        for index, message in enumerate(messages):
+            if not message[0]:
+                content = _encode([salt, *message])
+                seen[content] += 1
+                ids[index] = f"{xxhash.xxh3_128_hexdigest(content)}-{seen[content]}"
+    return make_records(ids, payloads, attributes=attributes, source=source, received_at=times)  # type: ignore[arg-type]

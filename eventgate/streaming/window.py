@@ -1,0 +1,49 @@
+"""One window of `eventgate stream`: judged against the whole store, and committed whole."""
+
+from collections import Counter
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from eventgate.checks import check
+from eventgate.contract import Contract
+from eventgate.counts import Counts
+from eventgate.errors import RunFailed
+from eventgate.rows import as_stored, rows_of
+from eventgate.rules.lookups import refresh_lookups
+from eventgate.stores import Catalog, Store
+from eventgate.stores.base import Rows
+from eventgate.stores.recall import history_of, known_records
+from eventgate.verdicts import judge, without_redeliveries
+
+_COMMITTED = "SELECT * FROM {metrics} WHERE run_id = @run_id AND window_start = @start"
+
+
+def commit_window(store: Store, contract: Contract, delivered: pa.Table, run_id: str, start: datetime) -> Counts:
+    """A record that the store already has counts as redelivered. Safe to repeat after a failure."""
+    refresh_lookups(contract)
+    checked = check(contract, without_redeliveries(delivered))
+
+    def attempt(catalog: Catalog) -> Counts:
+        after = catalog.admit(contract)
+        fresh, history = checked, None
+        if catalog.exists:
+            with store.reading():
+                known = known_records(store, checked.select(["record_id"]))
+                if len(known) and (earlier := store.rows(_COMMITTED, {"run_id": run_id, "start": start})):
+                    reasons = Counter({reason["code"]: reason["records"] for reason in earlier[0]["reasons"]})
+                    return Counts(**{name: earlier[0][name] for name in Counts().numbers()}, reasons=reasons)
+                fresh = checked.filter(pc.invert(pc.is_in(checked["record_id"], known.combine_chunks())))
+                history = pa.concat_tables(history_of(store, fresh.select(["event_id"])))
+        judged = rows_of(contract, judge(contract, fresh, history), run_id)
+        counts = replace(judged.counts, received=len(delivered), redelivered=len(delivered) - len(fresh))
+        if not counts.balanced:
+            raise RunFailed(f"the counts do not balance, so nothing was stored: {counts.numbers()}")
+        names = after.stored_as(contract)
+        rows: dict[str, Rows] = {name: as_stored(name, table, names) for name, table in judged.rows.items()}
+        store.commit(catalog, rows | {"metrics": [counts.metrics_row(run_id, start, datetime.now(UTC))]}, after=after)
+        return counts
+
+    return store.transact(attempt)

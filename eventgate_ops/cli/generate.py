@@ -1,0 +1,51 @@
+"""`eventgate generate`."""
+
+import json
+import sys
+
+import click
+
+from eventgate.contract import load_contract
+from eventgate.errors import InvalidInput
+from eventgate_ops.cli import options
+from eventgate_ops.cli.output import print_json, say
+
+
+@click.command()
+@click.option(
+    "--records", type=click.IntRange(0, 100_000_000), default=1000, show_default=True, help="How many messages."
+)
+@click.option("--seed", type=int, default=0, show_default=True, help="The same seed gives the same messages.")
+@click.option("--contract", default="payments", metavar="CONTRACT", help="A path, a gs:// address or a built-in name.")
+@click.option("--topic", metavar="projects/P/topics/T", help="Publish here instead of printing JSON Lines.")
+@options.json_option
+def generate(records: int, seed: int, contract: str, topic: str | None, as_json: bool) -> None:
+    """Make up messages with known duplicates, conflicts and faults.
+
+    The counts that one run over them has to give go to standard error, or with --topic to standard output.
+
+    \b
+    Example:
+      eventgate generate --records 10000 --seed 7 > payments.jsonl
+    """
+    from eventgate_ops.synthetic.feed import Feed
+
+    feed = Feed(load_contract(contract), records, seed)
+    if topic:
+        from eventgate_ops.pubsub import publish
+
+        publish(topic, feed)
+    elif any(field.spec.attribute and field.spec.required for field in feed.contract.fields):
+        raise InvalidInput("this contract needs Pub/Sub attributes, which a file cannot carry; use --topic")
+    else:
+        sys.stdout.buffer.writelines(sample.payload + b"\n" for sample in feed)
+        sys.stdout.buffer.flush()
+    counts = feed.counts
+    expected = {key: value for key, value in counts.summary().items() if key not in ("reasons", "redeliveredRecords")}
+    if as_json and topic:
+        print_json(expected)
+    elif as_json:
+        click.echo(json.dumps(expected), err=True)
+    else:
+        outcome = f"{counts.accepted:,} to accept, {counts.duplicates:,} duplicates, {counts.rejected:,} to reject"
+        say(f"{'Published' if topic else 'Generated'} {counts.received:,} records: {outcome}.", err=not topic)

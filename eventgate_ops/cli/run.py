@@ -1,0 +1,82 @@
+"""`eventgate run`."""
+
+import re
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from eventgate.errors import InvalidInput
+from eventgate.run_ids import new_run_id
+from eventgate_ops.cli import options
+from eventgate_ops.cli.output import print_counts, print_json, print_table, say
+
+if TYPE_CHECKING:
+    from eventgate.batch.job import Outcome
+
+
+@click.command()
+@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
+@options.store_option
+@options.contract_option
+@click.option(
+    "--max-rejected", metavar="N|P%", help="Exit 1 if more records are rejected. The run is stored either way."
+)
+@click.option("--dry-run", is_flag=True, help="Show what would be rejected, and store nothing.")
+@click.option(
+    "--workers", type=click.IntRange(1, 256), help="Default: the cores, up to 4, for 64 MiB of input or more."
+)
+@options.max_bytes_option
+@options.json_option
+def run(
+    inputs: tuple[str, ...],
+    store: str | None,
+    contract: str | None,
+    max_rejected: str | None,
+    dry_run: bool,
+    workers: int | None,
+    max_bytes: int | None,
+    as_json: bool,
+) -> None:
+    """Gate files or globs into a store: JSON Lines, JSON, CSV or Parquet, plain or gzipped.
+
+    \b
+    Example:
+      eventgate run 'exports/*.csv' --contract orders.yaml --max-rejected 2%
+    """
+    from eventgate_ops.gating import gate_files
+
+    limit = re.fullmatch(
+        r"([0-9]{1,15})|([0-9]{1,3}(?:\.[0-9]{1,9})?) ?%", "100%" if max_rejected is None else max_rejected
+    )
+    if not limit:
+        raise InvalidInput("--max-rejected takes a number of records, such as 10, or a share, such as 2%")
+    opened, given = options.store_and_contract(store, contract, max_bytes)
+    run_id = new_run_id("run")
+    outcome = gate_files(inputs, given, opened, run_id=run_id, dry_run=dry_run, workers=workers)
+    counts = outcome.counts
+    exceeded = counts.rejected > (int(limit[1]) if limit[1] else Fraction(limit[2]) * counts.received / 100)
+    summary = {"runId": run_id, **counts.summary(), "durablyStored": not dry_run, "store": opened.address}
+    if as_json:
+        print_json(
+            summary | {"files": outcome.loaded, "alreadyLoaded": outcome.already_loaded, "limitExceeded": exceeded}
+        )
+    else:
+        _print(summary, outcome)
+    if exceeded:
+        say(f"{counts.rejected:,} rejected records are more than --max-rejected {max_rejected}.", color="red", err=True)
+        raise click.exceptions.Exit(1)
+
+
+def _print(summary: dict[str, Any], outcome: "Outcome") -> None:
+    for name in outcome.already_loaded:
+        say(f"{name} is already loaded, so it changes nothing.", color="yellow")
+    if not outcome.loaded:
+        return
+    stored = f"Stored {summary['runId']} in {summary['store']}"
+    say(stored if summary["durablyStored"] else "Dry run: nothing was stored", bold=True)
+    print_counts(summary)
+    if outcome.examples:
+        say()
+        rows = [(row["source"], row["reasons"], row["details"][0]["message"]) for row in outcome.examples]
+        print_table(["first rejections", "reasons", "why"], rows)

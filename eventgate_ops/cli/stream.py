@@ -1,0 +1,67 @@
+"""`eventgate stream`."""
+
+import signal
+from datetime import UTC, datetime, timedelta
+from threading import Event
+
+import click
+
+from eventgate.counts import Counts
+from eventgate.run_ids import new_run_id
+from eventgate_ops.cli import options
+from eventgate_ops.cli.output import cell_text, print_counts, print_json, say
+
+
+@click.command()
+@click.option("--subscription", required=True, metavar="projects/P/subscriptions/S", help="What to read.")
+@options.store_option
+@options.contract_option
+@click.option("--window", type=options.DURATION, default="60s", show_default=True, help="Records judged together.")
+@click.option(
+    "--max-messages",
+    type=click.IntRange(1, 1_000_000),
+    default=50_000,
+    show_default=True,
+    help="Hold no more than this many, or 128 MiB. A full window closes early.",
+)
+@click.option("--until-idle", type=options.DURATION, help="Stop once no message has come for this long.")
+@options.max_bytes_option
+@options.json_option
+def stream(
+    subscription: str,
+    store: str | None,
+    contract: str | None,
+    window: timedelta,
+    max_messages: int,
+    until_idle: timedelta | None,
+    max_bytes: int | None,
+    as_json: bool,
+) -> None:
+    """Gate a Pub/Sub subscription on this machine. Ctrl-C commits the open window and stops.
+
+    \b
+    Example:
+      eventgate stream --subscription projects/my-project/subscriptions/payments-gate --window 10s
+    """
+    stop = Event()
+    handlers = {number: signal.signal(number, lambda *_: stop.set()) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        from eventgate_ops.stream import Stream
+
+        opened, given = options.store_and_contract(store, contract, max_bytes)
+        gate = Stream(given, opened, subscription, new_run_id("stream"), window, max_messages, until_idle)
+        say(f"Gating {subscription} into {opened.address} as {gate.run_id}. Ctrl-C stops.", err=True)
+        total = gate.run(stop, _print_window)
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+    summary = {"runId": gate.run_id, **total.summary(), "durablyStored": True, "store": opened.address}
+    if as_json:
+        print_json(summary)
+    else:
+        print_counts(summary)
+
+
+def _print_window(counts: Counts) -> None:
+    numbers = ", ".join(f"{count:,} {name}" for name, count in counts.numbers().items() if count)
+    say(f"{cell_text(datetime.now(UTC))}  {numbers}", err=True)

@@ -1,0 +1,1 @@
+"""Synthetic messages for any contract, with duplicates, conflicts and faults whose counts are known."""

@@ -1,0 +1,36 @@
+"""Short ways to put records through the gate, for tests of any layer."""
+
+import itertools
+import json
+from datetime import UTC, datetime
+
+from eventgate import load_contract
+from eventgate.records import make_records
+from eventgate.streaming.window import commit_window
+
+_ids = itertools.count(1)
+
+
+def payment(event, amount="1.00", currency="EUR", **others):
+    return json.dumps({"eventId": event, "amount": amount, "currency": currency, **others}).encode()
+
+
+def deliver(store, payloads, contract="payments", **columns):
+    """Commits one window, as `eventgate stream` does. `payloads` is a list, or a dict by record id."""
+    if not isinstance(payloads, dict):
+        payloads = {f"r{next(_ids):06d}": payload for payload in payloads}
+    records = make_records(list(payloads), list(payloads.values()), source="test", **columns)
+    return commit_window(store, load_contract(contract), records, f"stream-{next(_ids)}", datetime.now(UTC))
+
+
+def states(store):
+    """The state of each record. Fails if one is listed twice."""
+    rows = store.rows("SELECT record_id, state FROM {records}")
+    found = {row["record_id"]: row["state"] for row in rows}
+    assert len(found) == len(rows)
+    return found
+
+
+def write_lines(path, payloads):
+    path.write_bytes(b"".join(payload + b"\n" for payload in payloads))
+    return path

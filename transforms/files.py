@@ -1,0 +1,76 @@
+"""Files through the gate into a store."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import apache_beam as beam
+from apache_beam.pvalue import AsList, AsSingleton
+
+from eventgate import locations
+from eventgate.batch import steps
+from eventgate.batch.commit import commit_run
+from eventgate.batch.job import Job, Outcome, Plan
+from eventgate.files import InputFile, Split, plan_file
+from transforms.counters import add_to_counters
+from transforms.failures import reported
+
+
+class GateFiles(beam.PTransform):
+    """Judges a PCollection of file names against the whole store, and commits them as one run.
+
+    Records cross the shuffle as Arrow files in the job's staging folder, so memory does not grow with the input. The
+    run is visible whole or not at all, and a retried bundle changes nothing. The output is one `Outcome`.
+    """
+
+    def __init__(self, job: Job) -> None:
+        super().__init__()
+        self.job = job
+
+    def expand(self, files: beam.PCollection) -> beam.PCollection:
+        job = self.job
+        once = files.pipeline | "Once" >> beam.Create([job])
+        planned = files | "Hash and split" >> beam.Map(_plan_file, job)
+        plan = once | "Plan" >> beam.Map(reported(steps.plan_run), AsList(planned))
+        checked = (
+            plan
+            | "List splits" >> beam.FlatMap(_splits)
+            | "Spread splits" >> beam.Reshuffle()
+            | "Read and check" >> beam.MapTuple(lambda split, shards: reported(steps.check_split)(job, split, shards))
+        )
+        recalled = once | "Recall" >> beam.Map(_recall, AsSingleton(plan), AsList(checked))
+        staged = (
+            plan
+            | "List shards" >> beam.FlatMap(lambda plan: range(plan.shards))
+            | "Spread shards" >> beam.Reshuffle()
+            | "Judge" >> beam.FlatMap(_judge, job, AsSingleton(recalled))
+        )
+        return once | "Commit" >> beam.Map(_commit, AsSingleton(plan), AsSingleton(recalled), AsList(staged))
+
+
+@reported
+def _plan_file(file: Any, job: Job) -> InputFile:
+    """A launcher that has planned a file already passes it on as it is."""
+    if isinstance(file, InputFile):
+        return file
+    return plan_file(job.contract, file, scratch=locations.join(job.staging, "inputs"))
+
+
+def _splits(plan: Plan) -> Iterator[tuple[Split, int]]:
+    return ((split, plan.shards) for file in plan.files for split in file.splits)
+
+
+@reported
+def _recall(job: Job, plan: Plan, checked: Any) -> steps.Recalled:
+    return steps.recall(job, list(checked), plan.shards)
+
+
+@reported
+def _judge(shard: int, job: Job, recalled: steps.Recalled) -> list[steps.Staged]:
+    return steps.judge_shard(job, recalled, shard)
+
+
+@reported
+def _commit(job: Job, plan: Plan, recalled: steps.Recalled, staged: Any) -> Outcome:
+    outcome = commit_run(job, plan, recalled, list(staged))
+    add_to_counters(outcome.counts)
+    return outcome

@@ -1,0 +1,100 @@
+"""The step before the shuffle: finds each message's identity and sorts a bundle into pieces by shard and window."""
+
+import time
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import apache_beam as beam
+from apache_beam.metrics import Metrics
+from apache_beam.transforms.window import GlobalWindow, GlobalWindows
+from apache_beam.utils.timestamp import Timestamp
+from apache_beam.utils.windowed_value import WindowedValue
+
+from eventgate.contract import Contract, load_contract
+from eventgate.durations import Duration
+from eventgate.errors import InvalidInput
+from eventgate.streaming.messages import Message, pack
+from eventgate.streaming.routing import router
+from eventgate.values.times import FIRST
+from transforms.counters import NAMESPACE
+from transforms.elements import message_of, serialized_message_of
+from transforms.settings import MAX_SHARDS, SHARDS, WINDOW, whole_milliseconds
+
+Piece = tuple[int, bytes]
+
+_FLUSH_MESSAGES, _FLUSH_BYTES = 50_000, 8 << 20
+_GLOBAL = (GlobalWindow(),)
+
+
+class Parse(beam.PTransform):
+    """Splits messages into `main`, keyed by a stable hash of the event id, and `quarantine`, which has no identity.
+
+    Both outputs hold opaque pieces for `GroupByEvent`. Only the identity is read here; the full check waits until a
+    window closes, because a streaming bundle is too small for Arrow to pay. `received` is counted here. With
+    `serialized`, bytes are whole Pub/Sub messages, as `ReadMessages` gives them. With `window=None` all of a bounded
+    input is one window.
+    """
+
+    def __init__(
+        self,
+        contract: Contract | str,
+        *,
+        window: Duration | None = WINDOW,
+        shards: int = SHARDS,
+        serialized: bool = False,
+    ) -> None:
+        super().__init__()
+        if not 1 <= shards <= MAX_SHARDS:
+            raise InvalidInput(f"shards: {shards} is out of range; use 1 to {MAX_SHARDS}")
+        self._fn = _ParseFn(load_contract(contract), window and whole_milliseconds(window), shards, serialized)
+
+    def expand(self, messages: beam.PCollection) -> Any:
+        # Fixed windows would drop late data, so the gate keeps its own within the global one.
+        if not messages.windowing.is_default():
+            messages = messages | "Global window" >> beam.WindowInto(GlobalWindows())
+        return messages | "Find identity" >> beam.ParDo(self._fn).with_outputs("quarantine", main="main")
+
+
+class _ParseFn(beam.DoFn):
+    def __init__(self, contract: Contract, window: Any, shards: int, serialized: bool) -> None:
+        self.contract, self.window, self.shards = contract, window, shards
+        self.decode = serialized_message_of if serialized else message_of
+        self.built_at = int(time.time() * 1000) * 1000
+        self.received = Metrics.counter(NAMESPACE, "received")
+
+    def setup(self) -> None:
+        self.keys_of = router(self.contract)
+
+    def start_bundle(self) -> None:
+        self.messages: list[Message] = []
+        self.size = 0
+
+    def process(self, element: Any, timestamp: Any = beam.DoFn.TimestampParam) -> Iterable[Any] | None:
+        micros = timestamp.micros
+        # A bounded source may give no time at all.
+        message = self.decode(element, micros if FIRST <= micros < 2**57 else self.built_at)
+        self.messages.append(message)
+        self.size += len(message[1])
+        return self.finish_bundle() if self.size > _FLUSH_BYTES or len(self.messages) >= _FLUSH_MESSAGES else None
+
+    def finish_bundle(self) -> list[Any]:
+        messages = self.messages
+        self.start_bundle()
+        self.received.inc(len(messages))
+        return list(self._pieces(messages)) if messages else []
+
+    def _pieces(self, messages: list[Message]) -> Iterator[Any]:
+        window, shards, crc = self.window, self.shards, zlib.crc32
+        groups: defaultdict[tuple[int, int], list[Message]] = defaultdict(list)
+        for message, key in zip(messages, self.keys_of(messages), strict=True):
+            # Quarantine has negative numbers here. A redelivery has the same bytes, and so meets its first copy.
+            shard = ~(crc(message[1]) % shards) if key is None else crc(key.encode(errors="replace")) % shards
+            groups[shard, message[3] // window * window if window else self.built_at].append(message)
+        for (shard, start), group in groups.items():
+            end = start + (window or 1000)
+            piece = (max(shard, ~shard), pack(start, end, group))
+            # The window's last instant is never before its messages, so it makes none of them late.
+            value = WindowedValue(piece, Timestamp(micros=end - 1000), _GLOBAL)
+            yield beam.pvalue.TaggedOutput("quarantine", value) if shard < 0 else value

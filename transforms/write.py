@@ -1,0 +1,59 @@
+"""Writes a stream's verdicts and counts to a BigQuery store."""
+
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+import apache_beam as beam
+import pyarrow as pa
+
+from eventgate import ipc
+from eventgate.counts import Counts
+from eventgate.rows import as_stored
+from eventgate.stores.bigquery_append import Appender
+from eventgate.stores.tables import METRICS
+from eventgate.streaming.messages import micros_of
+from transforms.count import Tally
+from transforms.counters import add_to_counters
+from transforms.group import Batch
+
+MAX_WRITERS = 256
+"""Requests in flight for one `Write`, over all workers."""
+
+
+class Write(beam.PTransform):
+    """Appends whole batches from `GroupByEvent`, or rows from `Count`. Gives tallies of write failures, for `Count`.
+
+    The reshuffle fixes the verdicts first: without it, a retry could write one verdict and then reach another. A retry
+    may write a row twice, which changes no view. A row that BigQuery refuses for its own value goes to the evidence
+    folder; any other failure is retried and never becomes a rejection.
+    """
+
+    def __init__(self, appender: Appender, stored_as: Mapping[str, str] | None = None) -> None:
+        super().__init__()
+        self._appender, self._stored_as = appender, dict(stored_as or {})
+
+    def expand(self, batches: beam.PCollection) -> beam.PCollection:
+        return (
+            batches
+            | "As batches" >> beam.Map(_as_batch).with_output_types(Batch)
+            | "Fix" >> beam.Reshuffle(num_buckets=MAX_WRITERS)
+            | "Append" >> beam.FlatMap(_append, self._appender, self._stored_as)
+        )
+
+
+def _as_batch(element: Any) -> Batch:
+    if not isinstance(element, dict):
+        return element
+    row = pa.Table.from_pylist([element | {METRICS.stamp: datetime.now(UTC)}], METRICS.schema())
+    return METRICS.name, micros_of(element["window_start"]), micros_of(element["window_end"]), ipc.to_bytes(row)
+
+
+def _append(batch: Batch, appender: Appender, stored_as: dict[str, str]) -> Iterator[bytes]:
+    table, start, end, data = batch
+    rows = ipc.from_bytes(data)
+    # After an update in place, a batch of the earlier contract version may still be on its way.
+    names = {name: stored for name, stored in stored_as.items() if name in rows.column_names}
+    if refused := appender.append(table, as_stored(table, rows, names)):
+        add_to_counters(Counts(write_failures=refused))
+        yield Tally(start, end, Counts(write_failures=refused)).encode()
