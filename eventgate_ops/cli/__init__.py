@@ -20,6 +20,9 @@ COMMANDS = {
     "generate": "generate:generate",
     "setup": "setup:setup",
     "status": "status:status",
+    "rejections": "rejections:rejections",
+    "replay": "replay:replay",
+    "discard": "discard:discard",
     "recover": "recover:recover",
 }
 CONTRACT_COMMANDS = {
