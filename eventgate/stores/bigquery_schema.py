@@ -1,6 +1,7 @@
 """BigQuery's schema objects, from Arrow's and as SQL."""
 
 import functools
+from collections.abc import Iterator, Sequence
 
 import pyarrow as pa
 from google.cloud.bigquery import SchemaField
@@ -33,6 +34,16 @@ def sql_type(field: SchemaField) -> str:
         members = ", ".join(f"{quote(member.name, 'bigquery')} {sql_type(member)}" for member in field.fields)
         sql = f"STRUCT<{members}>"
     return f"ARRAY<{sql}>" if field.mode == "REPEATED" else sql
+
+
+def flat_types(fields: Sequence[SchemaField], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Each column with its SQL type. The members of a record follow under dotted names."""
+    for field in fields:
+        if not field.fields:
+            yield prefix + field.name, sql_type(field)
+        elif field.mode == "REPEATED":
+            yield prefix + field.name, "ARRAY<STRUCT>"
+        yield from flat_types(field.fields, f"{prefix}{field.name}.")
 
 
 @functools.lru_cache(maxsize=64)

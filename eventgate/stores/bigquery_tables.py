@@ -3,13 +3,15 @@
 import re
 
 import pyarrow as pa
+from google.api_core.exceptions import NotFound
 
 from eventgate.column_types import quote
 from eventgate.errors import InvalidInput
+from eventgate.stores.bigquery_schema import flat_types
 from eventgate.stores.google_clients import bigquery_client, failures_of, read_client
 
 PROJECT = r"(?:[a-z0-9.-]+:)?[a-z0-9-]+"
-_TABLE = re.compile(rf"(?:bq://)?({PROJECT})\.(\w+)\.([\w-]+)")
+_TABLE = re.compile(rf"(?:bq://)?({PROJECT})\.(\w+)\.([\w -]+)")
 
 
 def table_parts(table: str) -> tuple[str, str, str]:
@@ -26,3 +28,23 @@ def read_columns(table: str, columns: list[str]) -> pa.Table:
     with failures_of(f"reading {table}"):
         result = bigquery_client(parts[0]).query_and_wait(f"SELECT {names} FROM `{'.'.join(parts)}`")
         return result.to_arrow(bqstorage_client=read_client(), create_bqstorage_client=False)
+
+
+def table_types(table: str) -> dict[str, str] | None:
+    """The SQL type of each column, dotted if nested. None if there is no such table. Reads no rows."""
+    parts = table_parts(table)
+    with failures_of(f"reading {table}"):
+        try:
+            return dict(flat_types(bigquery_client(parts[0]).get_table(".".join(parts)).schema))
+        except NotFound:
+            return None
+
+
+def dataset_types(project: str, dataset: str) -> dict[str, dict[str, str]]:
+    """`table_types` of each table and view."""
+    with failures_of(f"reading {project}.{dataset}"):
+        try:
+            names = [table.table_id for table in bigquery_client(project).list_tables(f"{project}.{dataset}")]
+        except NotFound:
+            raise InvalidInput(f"there is no dataset {project}.{dataset}; check the name") from None
+    return {name: types for name in names if (types := table_types(f"{project}.{dataset}.{name}")) is not None}

@@ -82,6 +82,19 @@ class Catalog:
         """The columns of `accepted` that hold this field's values: one for each type that it has had."""
         return {name: held for name, held in self.stored_columns.items() if held.column.lower() == field.column.lower()}
 
+    def writers(self, stored: str) -> list[int]:
+        """The versions whose rows use this column of `accepted`."""
+        return sorted({version.contract.version for version in self.versions if stored in version.stored_as.values()})
+
+    @property
+    def restore_point(self) -> Contract | None:
+        """The contract that the active one replaced. Going back to a version drops those after it from the trail."""
+        trail: list[int] = []
+        for number in (version.contract.version for version in self.versions if version.active):
+            trail = [*(trail[: trail.index(number)] if number in trail else trail), number]
+        earlier = self.version(trail[-2]) if len(trail) > 1 else None
+        return earlier.contract if earlier else None
+
     @cached_property
     def tables(self) -> dict[str, Table]:
         types: dict[str, ColumnType] = {name: field.column_type for name, field in self.stored_columns.items()}
@@ -102,12 +115,15 @@ class Catalog:
             return self if unchanged else self.with_version(contract, active=contract.version == current.version)
         newer = contract.version > current.version
         fields = {field.column: field for field in contract.fields}
-        for old in current.fields:
+        # A column that comes back as another type brings its earlier values into view, converted.
+        shown = {field.column for field in current.fields}
+        returning = [held for held in self.stored_columns.values() if held.column in fields.keys() - shown]
+        for old in (*current.fields, *returning):
             new = fields.get(old.column)
             if (new.column_type, new.spec.compare) != (old.column_type, old.spec.compare) if new else newer:
                 raise InvalidInput(
-                    f"{contract.origin}: version {contract.version} {'changes' if new else 'removes'} the stored column "
-                    f"{old.column}; preview that with `eventgate migrate {contract.origin}`"
+                    f"{contract.origin}: version {contract.version} {'changes' if new else 'removes'} the stored "
+                    f"column {old.column}; preview that with `eventgate migrate {contract.origin}`"
                 )
         return self.with_version(contract, active=newer)
 
@@ -123,7 +139,7 @@ class Catalog:
             raise InvalidInput(
                 f"this store serves the contract {current.name}, not {contract.name}; use another --store"
             )
-        if _identity(contract) != _identity(current):
+        if identity_of(contract) != identity_of(current):
             raise InvalidInput(f"{contract.origin}: identity: differs from the store's; that needs a new --store")
         if known and known.contract.hash != contract.hash:
             latest = max(version.contract.version for version in self.versions)
@@ -133,6 +149,6 @@ class Catalog:
             )
 
 
-def _identity(contract: Contract) -> list[tuple[str, str, str | None]]:
+def identity_of(contract: Contract) -> list[tuple[str, str, str | None]]:
     """All that decides the text of an event id."""
     return [(field.column, field.type, field.spec.case) for field in contract.identity]

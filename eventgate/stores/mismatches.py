@@ -27,11 +27,11 @@ def mismatches(store: Store, contract: Contract) -> list[str]:
                 expected = type_.sql(store.dialect)
                 if name not in present:
                     found.append(f"the column {table.name}.{name} is missing; {setup}")
-                elif _plain(present[name]) != _plain(expected):
+                elif plain_type(present[name]) != plain_type(expected):
                     found.append(f"the column {table.name}.{name} is {present[name]}; change it back to {expected}")
         missing = [name for name in views(catalog, store.dialect) if store.columns(name) is None]
     return found + [f"the view {name} is missing; {setup}" for name in missing]
 
 
-def _plain(sql_type: str) -> str:
+def plain_type(sql_type: str) -> str:
     return sql_type.replace("TIMESTAMP WITH TIME ZONE", "TIMESTAMPTZ").replace('"', "")

@@ -8,6 +8,8 @@ from eventgate.column_types import Dialect, quote
 from eventgate.contract.model import Field
 from eventgate.contract.reasons import CONFLICT, catalogue
 from eventgate.stores.catalog import Catalog
+from eventgate.stores.conversions import converted
+from eventgate.stores.sql_words import Words
 from eventgate.stores.tables import ACCEPTED, FINDINGS
 
 _VERDICTS = """
@@ -69,8 +71,16 @@ def views(catalog: Catalog, dialect: Dialect) -> dict[str, str]:
 
 
 def value_sql(catalog: Catalog, field: Field, dialect: Dialect) -> str:
-    """The value of a field of the store's contract, in a row `a` of `accepted`."""
-    return f"a.{quote(catalog.stored_as(catalog.contract)[field.column], dialect)}"
+    """The value of a field of the store's contract, in a row `a` of `accepted`, whichever version stored it."""
+    own = catalog.stored_as(catalog.contract)[field.column]
+    others = [
+        f"WHEN a._contract_version IN ({', '.join(map(str, catalog.writers(name)))}) "
+        f"THEN {converted(Words(dialect), f'a.{quote(name, dialect)}', held, field)}"
+        for name, held in catalog.holders(field).items()
+        if name != own
+    ]
+    value = f"a.{quote(own, dialect)}"
+    return f"CASE {' '.join(others)} ELSE {value} END" if others else value
 
 
 def _open_rejections(catalog: Catalog, dialect: Dialect) -> str:

@@ -21,14 +21,22 @@ COMMANDS = {
     "setup": "setup:setup",
     "status": "status:status",
     "rejections": "rejections:rejections",
+    "evidence": "evidence:evidence",
+    "report": "report:report",
     "replay": "replay:replay",
     "discard": "discard:discard",
+    "erase": "erase:erase",
+    "verify": "verify:verify",
+    "audit": "audit:audit",
     "recover": "recover:recover",
+    "drift": "drift:drift",
+    "migrate": "migrate:migrate",
 }
 CONTRACT_COMMANDS = {
     "test": "contract_test:test",
     "infer": "contract_infer:infer",
     "import": "contract_import:import_",
+    "diff": "contract_diff:diff",
     "sql": "contract_sql:sql",
 }
 

@@ -1,0 +1,84 @@
+"""What changes between two versions of a contract."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from eventgate.contract import Contract, Field
+from eventgate.stores.catalog import identity_of
+from eventgate.stores.conversions import namesake
+from eventgate_ops.schema.consumers import Consumers
+from eventgate_ops.schema.findings import ATTENTION, INFO, Finding, finding, summary
+
+_TYPE_KEYS = {"type", "scale", "digits", "fields"}
+# With another value for one of these, a record in the old form is rejected, or read as something else.
+_READING_KEYS = {"path", "attribute", "timezone", "decimal_separator", "thousands_separator", "case", "compare"}
+_LISTED_APART = {"name", "version", "identity", "fields", "rules", "description", "examples"}
+
+
+def contract_diff(old: Contract, new: Contract) -> dict[str, Any]:
+    """What `contract diff --json` prints. Fields are matched by column, since that is what is stored and read."""
+    findings = [*_of_contract(old, new), *_of_fields(old.fields, new.fields, None, Consumers(old, new))]
+    return summary(findings, contract=new.name, fromVersion=old.version, toVersion=new.version)
+
+
+def _of_contract(old: Contract, new: Contract) -> Iterator[Finding]:
+    if old.name != new.name:
+        yield finding(ATTENTION, "changed-name", f"{old.name} becomes {new.name}; that needs a new store")
+    if identity_of(old) != identity_of(new):
+        yield finding(ATTENTION, "changed-identity", "event ids change; that needs a new store")
+    if old.version == new.version and old.hash != new.hash:
+        yield finding(ATTENTION, "same-version", f"the meaning changes, so call it version {old.version + 1}")
+    for key in _changed_keys(old.spec, new.spec):
+        if key not in _LISTED_APART:
+            yield finding(INFO, "changed-setting", f"{key} changes")
+    was, now = ({rule.name: rule for rule in contract.spec.rules} for contract in (old, new))
+    for name in sorted(was.keys() | now.keys()):
+        if was.get(name) != now.get(name):
+            change = "new" if name not in was else "changed" if name in now else "removed"
+            yield finding(INFO, f"{change}-rule", f"the rule {name} is {change}; verdicts already written stay")
+
+
+def _of_fields(
+    old: tuple[Field, ...], new: tuple[Field, ...], top: Field | None, consumers: Consumers
+) -> Iterator[Finding]:
+    for field in old:
+        if not namesake(new, field):
+            renamed = any(other.name == field.name for other in new)
+            message = f"its field gets another column; set `column: {field.column}` to keep it" if renamed else None
+            yield finding(
+                ATTENTION,
+                "removed-column",
+                message or "leaves the view `events`; its values stay in `accepted`",
+                field=field.label,
+                storedType=str(field.column_type),
+                **consumers.of_field(field, top),
+            )
+    for field in new:
+        if was := namesake(old, field):
+            yield from _of_field(was, field, top, consumers)
+        else:
+            message = "a record without it is rejected" if field.spec.required else "is optional"
+            yield finding(INFO, "new-column", message, field=field.label, arrivingType=str(field.column_type))
+
+
+def _of_field(old: Field, new: Field, top: Field | None, consumers: Consumers) -> Iterator[Finding]:
+    facts = {"field": new.label, "storedType": str(old.column_type), "arrivingType": str(new.column_type)}
+    if old.members and new.members:
+        yield from _of_fields(old.members, new.members, top or old, consumers)
+    elif old.column_type != new.column_type:
+        message = "gets a new stored column; preview that with `eventgate migrate`"
+        yield finding(ATTENTION, "changed-type", message, **facts, **consumers.of_field(old, top))
+        return
+    keys = [key for key in _changed_keys(old.spec, new.spec) if key not in _TYPE_KEYS - {"digits"}]
+    keys += ["path"] if old.path != new.path and "path" not in keys else []
+    if keys:
+        breaks = _READING_KEYS.intersection(keys) or set(old.formats) - set(new.formats) or old.column != new.column
+        effect = "; a resend in the old form may no longer match" if breaks else ""
+        message = f"{', '.join(keys)} {'change' if keys[1:] else 'changes'}{effect}"
+        yield finding(ATTENTION if breaks else INFO, "changed-field", message, **facts, **consumers.of_field(old, top))
+
+
+def _changed_keys(old: msgspec.Struct, new: msgspec.Struct) -> list[str]:
+    return [key for key in old.__struct_fields__ if getattr(old, key) != getattr(new, key)]

@@ -1,0 +1,85 @@
+"""The drift of files from a contract."""
+
+from collections import Counter
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+from eventgate.contract import Contract
+from eventgate.errors import InvalidInput
+from eventgate.files import InputFile, find_files, plan_file, read_split
+from eventgate.files.planning import plan
+from eventgate.payloads.column_names import match_columns
+from eventgate_ops.schema.consumers import Consumers
+from eventgate_ops.schema.findings import Finding, new_column, summary
+from eventgate_ops.schema.observation import NEW, REMOVED, Observation, observe
+from eventgate_ops.scratch import scratch_folder
+
+_SPLIT_BYTES, _SPLITS = 1 << 20, 32
+
+
+def file_drift(contract: Contract, pattern: str) -> dict[str, Any]:
+    """Of a large file, 32 MiB are read, spread from its start to its end. Each file of a glob is compared alone."""
+    findings: list[Finding] = []
+    records, sampled, locations = 0, False, find_files([pattern])
+    for location in locations:
+        with scratch_folder() as scratch:
+            file = _planned(contract, location, scratch)
+            found, read = _of_file(contract, file)
+        findings += [one | {"table": location if len(locations) > 1 else None} for one in found]
+        records, sampled = records + read, sampled or len(file.splits) > _SPLITS
+    facts = {"contract": contract.name, "contractVersion": contract.version}
+    return summary(findings, **facts, source=pattern, recordsRead=records, sampled=sampled)
+
+
+def _planned(contract: Contract, location: str, scratch: str) -> InputFile:
+    try:
+        return plan_file(contract, location, scratch=scratch, split_bytes=_SPLIT_BYTES)
+    except InvalidInput as error:
+        # A run refuses a file that lacks a required column. Here that is the finding, unless it has none of them.
+        if "required column absent" not in str(error) or "check --contract" in str(error):
+            raise
+    file = plan(location, contract.spec.files, (), scratch, _SPLIT_BYTES)
+    present = match_columns(contract.fields, file.csv.header).positions if file.csv else None
+    if present == {}:
+        raise InvalidInput(f"{location}: a required column is absent, and the header is unclear; remove title lines")
+    return file
+
+
+def _of_file(contract: Contract, file: InputFile) -> tuple[list[Finding], int]:
+    count = min(len(file.splits), _SPLITS)
+    first: dict[tuple[str, str], Observation] = {}
+    records: Counter[tuple[str, str]] = Counter()
+    read = readable = 0
+    for index in range(count):
+        split = file.splits[index * (len(file.splits) - 1) // max(count - 1, 1)]
+        found, whole = observe(contract, read_split(contract, split, received_at=datetime.now(UTC)))
+        read, readable = read + len(whole), readable + int(whole.sum())
+        for one in found:
+            first.setdefault((one.change, one.name), one)
+            records[one.change, one.name] += len(one.rows)
+    consumers = Consumers(contract)
+    if not readable:
+        if read or not file.csv:
+            raise InvalidInput(f"{file.name} has no record that can be read, so it shows no columns; check the file")
+        return list(_of_header(contract, consumers, file.csv.header)), 0
+    scale = len(file.splits) / count
+    findings = []
+    for key, one in first.items():
+        optional = one.change == REMOVED and one.field and not one.field.spec.required
+        if optional and records[key] < readable:
+            continue
+        kept = optional or (one.change == NEW and contract.spec.unknown_fields == "keep")
+        held = {} if kept else {"records": round(records[key] * scale), "estimated": scale > 1}
+        findings.append(one.finding(contract, consumers, **held))
+    return findings, read
+
+
+def _of_header(contract: Contract, consumers: Consumers, header: tuple[str, ...]) -> Iterator[Finding]:
+    positions = match_columns(contract.fields, header).positions
+    for field in contract.fields:
+        if field.path and field.name not in positions:
+            yield Observation(REMOVED, field.name, (), field=field).finding(contract, consumers)
+    for position, name in enumerate(header):
+        if position not in positions.values() and name.strip():
+            yield new_column(contract, name.strip(), "string")

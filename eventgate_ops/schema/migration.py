@@ -1,0 +1,145 @@
+"""Moves a store to another contract version, or back. It adds columns and replaces views, and changes no row."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from eventgate.contract import Contract
+from eventgate.errors import InvalidInput
+from eventgate.stores import Catalog, Store
+from eventgate.stores.base import Query
+from eventgate.stores.conversions import namesake
+from eventgate.stores.views import views
+from eventgate_ops.schema.consumers import Consumers
+from eventgate_ops.schema.diff import contract_diff
+from eventgate_ops.schema.impact import Impact, impact_of
+
+_VALUE_BYTES = 8
+_EARLIER = "SELECT action, detail FROM {audit} WHERE reference = @reference AND action IN ('migrate', 'restore')"
+RESTORE_LIMITS = [
+    "A restore puts back the views and the contract. It removes no row and no column, and changes no verdict.",
+    "A newer value that the earlier type cannot hold exactly is null in `events`, and stays in `accepted`.",
+    "A running job keeps its own contract until it is restarted.",
+]
+
+
+@dataclass(frozen=True)
+class Approval:
+    reference: str
+    note: str
+    actor: str
+
+
+def migrate(
+    store: Store, contract: Contract | None, *, approval: Approval | None = None, max_bytes: int | None = None
+) -> dict[str, Any]:
+    """What `migrate --json` prints. No contract means a restore, and no approval a preview.
+
+    Nothing is written if `refusals` lists anything, or if the store has that contract already.
+    """
+    action = "migrate" if contract else "restore"
+
+    def attempt(catalog: Catalog) -> dict[str, Any]:
+        repeated = bool(approval) and _is_repeat(store, catalog, action, contract, approval)
+        target = contract or (catalog.contract if repeated else catalog.restore_point)
+        if target is None:
+            raise InvalidInput(f"{store.address} has no contract before version {catalog.contract.version} to restore")
+        catalog.refuse_other_meaning(target)
+        current = catalog.contract
+        unchanged = (target.version, target.text) == (current.version, current.text)
+        after = catalog if unchanged else catalog.with_version(target, active=True)
+        preview = {"action": action, "store": store.address, "contract": target.name}
+        preview |= _preview(store, catalog, after, max_bytes, may_hide=contract is None or unchanged)
+        applied = bool(approval) and not unchanged and not preview["refusals"]
+        if approval and applied:
+            detail = {key: preview[key] for key in ("fromVersion", "toVersion", "values", "resendsUnmatched", "writes")}
+            entry = {"action": action, **vars(approval), "detail": json.dumps(detail)}
+            store.commit(catalog, {"audit": [entry]}, after=after)
+        elif approval and unchanged:
+            store.repair(catalog)  # on BigQuery, a migration that crashed may have left its views behind
+        return preview | {"applied": applied, "unchanged": unchanged}
+
+    store.existing()
+    return store.transact(attempt)
+
+
+def _is_repeat(
+    store: Store, catalog: Catalog, action: str, contract: Contract | None, approval: Approval | None
+) -> bool:
+    """A reference names one change, so a restore that is run twice goes back only once."""
+    assert approval
+    earlier = [row for row in store.rows(_EARLIER, {"reference": approval.reference}) if row["action"] == action]
+    for row in earlier:
+        version = json.loads(row["detail"])["toVersion"]
+        if version != catalog.contract.version or (contract and contract.version != version):
+            raise InvalidInput(f"{approval.reference} took this store to version {version}; give another --reference")
+    return bool(earlier)
+
+
+def _preview(
+    store: Store, catalog: Catalog, after: Catalog, max_bytes: int | None, *, may_hide: bool
+) -> dict[str, Any]:
+    old, new = catalog.contract, after.contract
+    impact = impact_of(catalog, new, store.dialect)
+    estimate = _estimate(store, impact)
+    over = max_bytes is not None and estimate > max_bytes
+    counts = {} if over else store.rows(impact.sql)[0]
+    columns = _columns(impact, counts, after, Consumers(old, new))
+    refusals = [f"checking the values reads about {estimate:,} bytes; raise --max-bytes"] if over else []
+    refusals += [
+        f"{column['notPreserved']:,} values of {column['column']} cannot be held exactly as {column['toType']}; "
+        "choose a type that holds them, or give the field a new `column`"
+        for column in columns
+        if column["notPreserved"] and not may_hide
+    ]
+    changes = contract_diff(old, new)["findings"]
+    readers = [one for one in (*columns, *changes) if one["consumersStatus"]]
+    unverified = not new.spec.consumers or any(one["consumersStatus"] == "unverified" for one in readers)
+    point = after.restore_point
+    return {
+        "fromVersion": old.version,
+        "toVersion": new.version,
+        "changes": changes,
+        "events": counts.get("events"),
+        "columns": columns,
+        "values": {key: None if over else sum(one[key] for one in columns) for key in ("preserved", "notPreserved")},
+        "resendsUnmatched": counts.get("unmatched"),
+        "consumers": sorted({name for one in readers for name in one["consumers"]}),
+        "consumersStatus": "unverified" if unverified else "verified",
+        "writes": {
+            "columns": [name for name in after.stored_columns if name not in catalog.stored_columns],
+            "views": [] if after is catalog else list(views(after, store.dialect)),
+            "rows": {} if after is catalog else {"contracts": 1, "audit": 1},
+        },
+        "estimatedBytes": estimate,
+        "maxBytes": max_bytes,
+        "restorePoint": point and {"version": point.version, "limits": RESTORE_LIMITS},
+        "refusals": refusals,
+    }
+
+
+def _columns(impact: Impact, counts: dict[str, int], after: Catalog, consumers: Consumers) -> list[dict[str, Any]]:
+    """A column that the new contract drops has no `toType`. Its values are preserved, in `accepted` only."""
+    columns = []
+    for number, field in enumerate(impact.fields):
+        shown = namesake(after.contract.fields, field)
+        types = [str(held.column_type) for held in after.holders(field).values()]
+        lost = counts.get(f"lost_{number}")
+        columns.append(
+            {
+                "column": field.column,
+                "fromTypes": [type_ for type_ in types if not shown or type_ != str(shown.column_type)] or types,
+                "toType": shown and str(shown.column_type),
+                "preserved": None if lost is None else counts[f"values_{number}"] - lost,
+                "notPreserved": lost,
+                **consumers.of_field(field),
+            }
+        )
+    return columns
+
+
+def _estimate(store: Store, impact: Impact) -> int:
+    """DuckDB has no dry run, and BigQuery's leaves out rows that were just streamed. Counting rows is free on both."""
+    rows = store.rows("SELECT COUNT(*) AS stored FROM {accepted}")[0]["stored"]
+    dry_run = getattr(store, "estimate", None)
+    return max(rows * impact.columns_read * _VALUE_BYTES, dry_run(Query(impact.sql)) if dry_run else 0)

@@ -1,0 +1,177 @@
+"""The drift of a table or a whole dataset, from declared names and types alone. No row is read."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from eventgate.contract import Contract, Field
+from eventgate.errors import InvalidInput
+from eventgate.stores import Store, open_store
+from eventgate.stores.mismatches import plain_type
+from eventgate.stores.tables import ACCEPTED
+from eventgate_ops.schema.consumers import Consumers
+from eventgate_ops.schema.findings import ATTENTION, INFO, Finding, finding, new_column, summary
+
+Tables = dict[str, dict[str, str]]
+
+_DUCKDB_COLUMNS = "SELECT table_name, column_name, data_type FROM duckdb_columns() WHERE NOT internal"
+_DECIMALS = "(BIG)?NUMERIC|DECIMAL.*"
+_INTEGERS = "INT64|U?(TINY|SMALL|BIG)INT|U?INTEGER"
+_TEXT = "STRING|VARCHAR"
+_TAKES = {
+    "string": _TEXT,
+    "integer": _INTEGERS,
+    "decimal": _DECIMALS,
+    "minor_units": f"{_DECIMALS}|{_INTEGERS}",
+    "float": "FLOAT(64)?|DOUBLE",
+    "boolean": "BOOL(EAN)?",
+    "date": "DATE",
+    "timestamp": "TIMESTAMP(TZ)?",
+    "json": ".*",
+    "array": r"ARRAY<.*|.*\[\]",
+}
+
+
+def is_table(source: str) -> bool:
+    return source.startswith("bq://") and source.rpartition(":")[2].count(".") == 2
+
+
+def is_database(source: str) -> bool:
+    return source.startswith("bq://") or source.endswith(".duckdb")
+
+
+def declared_tables(source: str) -> Tables:
+    """Of a BigQuery table or dataset, or a DuckDB file. This is what a baseline holds."""
+    tables: Tables = {}
+    if is_table(source):
+        from eventgate.stores.bigquery_tables import table_types
+
+        types = table_types(source)
+        return {} if types is None else {source.rpartition(".")[2]: types}
+    store = open_store(source)
+    if store.dialect == "bigquery":
+        from eventgate.stores.bigquery_tables import dataset_types
+
+        project, _, dataset = source.removeprefix("bq://").rpartition(".")
+        return {name: types for name, types in dataset_types(project, dataset).items() if name[:8] != "_staged_"}
+    if not os.path.isfile(source):
+        raise InvalidInput(f"{source}: no such file; check the name")
+    for row in store.rows(_DUCKDB_COLUMNS):
+        tables.setdefault(row["table_name"], {})[row["column_name"]] = plain_type(row["data_type"])
+    return tables
+
+
+def save_baseline(tables: Tables, path: str) -> None:
+    try:
+        Path(path).write_text(json.dumps(tables, indent=2, sort_keys=True) + "\n", "utf-8")
+    except OSError as error:
+        raise InvalidInput(f"{path}: {error.strerror}; give a file that can be written") from error
+
+
+def load_baseline(path: str) -> Tables:
+    try:
+        return msgspec.json.decode(Path(path).read_text("utf-8-sig"), type=Tables)
+    except (OSError, ValueError, msgspec.MsgspecError) as error:
+        why = getattr(error, "strerror", None) or "not a baseline"
+        raise InvalidInput(f"{path}: {why}; write one with --save-baseline") from error
+
+
+def table_drift(contract: Contract, source: str, baseline: Tables | None = None) -> dict[str, Any]:
+    """Without a baseline: a table against the contract, a store against its own definition, and in any other dataset
+    the table that has the contract's name."""
+    tables, consumers = declared_tables(source), Consumers(contract)
+    single = source.rpartition(".")[2] if is_table(source) else None
+    if baseline is not None:
+        expected = {name: types for name, types in baseline.items() if single in (None, name)}
+        findings = list(_between(expected, tables, consumers))
+    elif not single and "store_head" in tables:
+        findings = list(_of_store(open_store(source), tables, consumers))
+    else:
+        name = single or next((name for name in tables if _same_name(name, contract.name)), contract.name)
+        findings = list(_between({name: tables.get(name, {})}, tables, consumers))
+        if name in tables:
+            findings += [one | {"table": name} for one in _of_table(contract, tables[name], consumers)]
+    facts = {"contract": contract.name, "contractVersion": contract.version}
+    return summary(findings, **facts, source=source, recordsRead=0, sampled=False)
+
+
+def _same_name(table: str, contract: str) -> bool:
+    return table.lower().replace("-", "_") == contract.lower().replace("-", "_")
+
+
+def _of_store(store: Store, tables: Tables, consumers: Consumers) -> Iterator[Finding]:
+    from eventgate.stores.views import views
+
+    catalog = store.existing()
+    expected = {
+        table.name: {name: plain_type(type_.sql(store.dialect)) for name, type_ in table.columns.items()}
+        for table in catalog.tables.values()
+    }
+    expected |= {name: tables.get(name, {}) for name in views(catalog, store.dialect)}
+    if store.dialect == "bigquery":  # as `Store.columns` spells them, with records whole
+        tables = tables | {name: _plain(store.columns(name) or {}) for name in catalog.tables if name in tables}
+    return _between(expected, tables, consumers)
+
+
+def _plain(types: dict[str, str]) -> dict[str, str]:
+    return {name: plain_type(type_) for name, type_ in types.items()}
+
+
+def _between(baseline: Tables, tables: Tables, consumers: Consumers) -> Iterator[Finding]:
+    for table in tables.keys() - baseline.keys():
+        yield finding(INFO, "new-table", "is not in the baseline", table=table)
+    for table, expected in baseline.items():
+        if table not in tables:
+            yield finding(ATTENTION, "removed-table", "is not there", table=table, **consumers.of_table(table))
+            continue
+        for name in expected.keys() | tables[table].keys():
+            was, now = expected.get(name), tables[table].get(name)
+            facts = {"table": table, "field": name, "storedType": was, "arrivingType": now}
+            if was is None:
+                yield finding(INFO, "new-column", "is not in the baseline", **facts)
+            elif was != now:
+                change, message = ("changed-type", "has another type") if now else ("removed-column", "is not there")
+                yield finding(ATTENTION, change, message, **facts, **consumers.of_table(table, name))
+
+
+def _of_table(contract: Contract, types: dict[str, str], consumers: Consumers) -> Iterator[Finding]:
+    """The table may use the contract's field names, paths or column names."""
+    left = {name.lower(): name for name in types if name not in (*ACCEPTED.columns, "_disputed")}
+
+    def compare(field: Field, top: Field, parent: str) -> Iterator[Finding]:
+        spellings = [(parent + name).lower() for name in (".".join(field.path), field.name, field.column)]
+        name = next((left.pop(key) for key in spellings if key in left), None)
+        facts = {"field": field.name if field is top else field.label, "storedType": str(field.column_type)}
+        if field.type == "json":  # a record's members are all part of it
+            for key in [key for key in left if key.startswith(tuple(f"{one}." for one in spellings))]:
+                name = left.pop(key)
+        if name is None:
+            if field.path:
+                yield finding(ATTENTION, "removed-column", "is not there", **facts, **consumers.of_field(field, top))
+        elif not _takes(field, types[name]):
+            facts |= consumers.of_field(field, top)
+            yield finding(ATTENTION, "changed-type", "has another type", arrivingType=types[name], **facts)
+        elif types[name] == "ARRAY<STRUCT>":
+            for member in field.members:
+                yield from compare(member, top, f"{name}.")
+
+    for field in contract.fields:
+        yield from compare(field, field, "")
+    yield from (new_column(contract, name, types[name]) for name in left.values())
+
+
+def _takes(field: Field, type_: str) -> bool:
+    """Text stands for another type only where the contract says how that is spelled."""
+    spec = field.spec
+    if field.item and (element := re.fullmatch(r"ARRAY<(.*)>|(.*)\[\]", type_)):
+        return _takes(field.item, element[1] or element[2])
+    forms = [_TAKES[field.type]]
+    forms += [_TEXT] if spec.format or spec.pattern or spec.thousands_separator or spec.decimal_separator != "." else []
+    forms += [_INTEGERS] if spec.numbers or any(form.startswith("epoch_") for form in field.formats) else []
+    forms += ["DATETIME"] if spec.timezone else []
+    return any(re.fullmatch(form, type_, re.DOTALL) for form in forms)
