@@ -1,8 +1,11 @@
 """The present state of a store, in the counts of the promise."""
 
 from collections import Counter
+from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
+from eventgate.contract import Contract
 from eventgate.counts import Counts
 from eventgate.stores import Scope, Store
 
@@ -22,12 +25,21 @@ SELECT COUNT(*) - COUNT(DISTINCT record_id) AS records
 FROM (SELECT DISTINCT record_id, judged_at, run_id FROM {verdicts} WHERE NOT STARTS_WITH(run_id, 'replay-'))"""
 
 
+def contract_as_of(store: Store, time: datetime | None) -> Contract:
+    """The contract that the store followed then; before its start, its first."""
+    catalog = store.existing()
+    if time and len(catalog.versions) > 1:
+        (known,) = store.rows("SELECT COUNT(*) AS versions FROM {contracts}", scope=Scope(as_of=time))
+        catalog = replace(catalog, versions=catalog.versions[: known["versions"] or 1])
+    return catalog.contract
+
+
 def store_status(store: Store, scope: Scope | None = None) -> dict[str, Any]:
     """What `status --json` prints."""
     scope = scope or Scope()
     overlaps = store.dialect == "bigquery"
     with store.reading():
-        contract = store.existing().contract
+        contract = contract_as_of(store, scope.as_of)
         states = {row["state"]: row["records"] for row in store.rows(_STATES, scope=scope)}
         (windows,) = store.rows(_WINDOWS, scope=scope)
         reasons = store.rows(_REASONS % ("reason" if overlaps else "u(reason)"), scope=scope)

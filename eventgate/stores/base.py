@@ -79,6 +79,9 @@ class Store(ABC):
     def repair(self, catalog: Catalog) -> None:
         """Add missing tables and columns, and replace the views."""
 
+    def purge(self) -> None:  # noqa: B027
+        """Leave no overwritten value readable, where the store can see to that. BigQuery's time travel cannot."""
+
     def reading(self) -> AbstractContextManager[object]:
         """Queries within this share one connection. On DuckDB they see one state and writers wait, so be brief."""
         return nullcontext()

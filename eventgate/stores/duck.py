@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import threading
 import uuid
 from collections import defaultdict
@@ -77,6 +78,37 @@ class DuckStore(Store):
             self._define(connection, catalog)
             connection.commit()
 
+    def purge(self) -> None:
+        """DuckDB frees blocks without wiping them, so the store is copied to a new file that takes its place."""
+        from filelock import FileLock
+
+        draft = f"{self.address}.rewritten"
+        try:
+            with FileLock(f"{draft}.lock"):
+                while not self._rewrite(draft):
+                    with self._open(self.address, read_only=False) as connection:
+                        connection.execute("CHECKPOINT")
+        except OSError as error:
+            raise RunFailed(f"cannot rewrite the store {self.address}: {error.strerror}") from error
+
+    def _rewrite(self, draft: str) -> bool:
+        """False if there is a log, which would not fit the new file. The read lock keeps writers out meanwhile."""
+        with self._reader() as connection:
+            if os.path.exists(f"{self.address}.wal"):
+                return False
+            _remove_database(draft)
+            try:
+                ((name,),) = connection.execute("SELECT current_database()").fetchall()
+                literal = draft.replace("'", "''")
+                connection.execute(f"ATTACH '{literal}' AS rewritten_store (TYPE duckdb, READ_WRITE)")
+                shutil.copymode(self.address, draft)
+                connection.execute(f"COPY FROM DATABASE {quote(name, self.dialect)} TO rewritten_store")
+                connection.execute("CHECKPOINT rewritten_store; DETACH rewritten_store")
+                os.replace(draft, self.address)
+            finally:
+                _remove_database(draft)
+        return True
+
     def _create(self, catalog: Catalog) -> None:
         if os.path.exists(self.address):
             if not self.columns("store_head"):
@@ -96,9 +128,7 @@ class DuckStore(Store):
             raise RunFailed(f"cannot create the store {self.address}: {error.strerror}") from error
         finally:
             _turns.pop(draft, None)
-            for leftover in (draft, f"{draft}.wal"):
-                with suppress(OSError):
-                    os.remove(leftover)
+            _remove_database(draft)
 
     def _start(self, connection: Connection, catalog: Catalog) -> None:
         if _columns(connection, "store_head"):
@@ -180,13 +210,27 @@ def _connect(path: str, read_only: bool) -> Connection:
     deadline = monotonic() + LOCK_WAIT_SECONDS
     while True:
         try:
+            before = _inode(path)
             # The prefix keeps DuckDB from opening a CSV or SQLite file as if it were a database.
-            return duckdb.connect(f"duckdb:{path}", read_only=read_only, config=_CONFIG)
+            connection = duckdb.connect(f"duckdb:{path}", read_only=read_only, config=_CONFIG)
+            if before in (None, _inode(path)):
+                return connection
+            connection.close()  # `purge` replaced the file between opening and locking it
         except duckdb.IOException as error:
             held = re.search("Could not set lock|used by another process", str(error))
             if not held or monotonic() > deadline:
                 raise
             sleep(0.05)
+
+
+def _inode(path: str) -> int | None:
+    return os.stat(path).st_ino if os.path.exists(path) else None
+
+
+def _remove_database(path: str) -> None:
+    for file in (path, f"{path}.wal"):
+        with suppress(OSError):
+            os.remove(file)
 
 
 def _configured(connection: Connection) -> Connection:

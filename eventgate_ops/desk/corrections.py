@@ -35,7 +35,7 @@ def read_corrections(location: str) -> dict[str, bytes]:
             strict_json.loads(text.replace(payload, b"0", 1) if payload.startswith(b"{") else text)  # repeated keys
         except (ValueError, RecursionError, msgspec.DecodeError) as error:
             raise InvalidInput(
-                f'{location}:{number}: cannot be read; write each line in UTF-8 as {{"recordId": "…", "payload": {{…}}}}'
+                f"{location}:{number}: cannot be read; write each line as a JSON object with recordId and payload"
             ) from error
         if line.record_id in found:
             raise InvalidInput(f"{location}:{number}: corrects {line.record_id} a second time; keep one of the lines")

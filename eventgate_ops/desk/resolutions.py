@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from eventgate.batch.staging import read_all, stage
@@ -18,13 +19,13 @@ def resolution_rows(records: pa.Table, state: str, approval: Approval, **others:
     """Each column comes from `others` (an array, or one value for all), or else from `records`, or is null."""
     given: Mapping[str, Any] = {
         **dict(zip(records.column_names, records.columns, strict=True)),
-        **{"state": state, "reference": approval.reference, "actor": approval.actor, **others},
+        "state": state, "reference": approval.reference, "actor": approval.actor, **others,
     }
-    columns = []
+    columns, first = [], pa.array(np.zeros(len(records), np.int32))
     for field in _SCHEMA:
         value = given.get(field.name, [] if pa.types.is_list(field.type) else None)
         is_array = isinstance(value, pa.Array | pa.ChunkedArray)
-        columns.append(value.cast(field.type) if is_array else pa.repeat(pa.scalar(value, field.type), len(records)))
+        columns.append(value.cast(field.type) if is_array else pa.array([value], field.type).take(first))
     return pa.table(columns, schema=_SCHEMA)
 
 

@@ -1,0 +1,62 @@
+"""`eventgate audit`."""
+
+from datetime import datetime
+from typing import Any
+
+import click
+
+from eventgate_ops.cli import options
+from eventgate_ops.cli.output import print_json, print_table, say
+
+_COUNTS = {
+    "acceptedEvents": "accepted",
+    "duplicateRecords": "duplicates",
+    "discardedRecords": "discarded",
+    "quarantinedRecords": "still open",
+    "erasedRecords": "cleared",
+}
+
+
+@click.command()
+@options.store_option
+@options.contract_option
+@click.option("--action", "actions", multiple=True, metavar="NAME", help="Only this action, such as replay.")
+@click.option("--reference", metavar="TEXT", help="Only what was done under this reference.")
+@click.option("--actor", metavar="NAME", help="Only what this person did.")
+@click.option("--since", type=options.TIME, help="Only from this time on (or an age: 7d).")
+@click.option("--limit", type=click.IntRange(1, 1_000_000), default=50, show_default=True, help="Entries to list.")
+@options.json_option
+def audit(
+    store: str | None,
+    contract: str | None,
+    actions: tuple[str, ...],
+    reference: str | None,
+    actor: str | None,
+    since: datetime | None,
+    limit: int,
+    as_json: bool,
+) -> None:
+    """Who did what, when and why; the latest first.
+
+    \b
+    Example:
+      eventgate audit --since 7d
+    """
+    from eventgate_ops.desk.audit import audit_entries
+
+    opened = options.existing_store(store, contract)
+    entries = audit_entries(opened, actions=actions, reference=reference, actor=actor, since=since, limit=limit)
+    if as_json:
+        print_json({"entries": entries})
+    elif entries:
+        rows = [[e["at"], e["actor"], e["action"], e["reference"] or "", _what(e), e["note"] or ""] for e in entries]
+        print_table(["when", "who", "action", "reference", "what", "why"], rows)
+    else:
+        say("No audit entry matches.")
+
+
+def _what(entry: dict[str, Any]) -> str:
+    detail = entry["detail"]
+    if isinstance(result := detail.get("result"), dict):
+        return ", ".join(f"{result[key]:,} {label}" for key, label in _COUNTS.items() if result.get(key)) or "nothing"
+    return ", ".join(f"{key} {value}" for key, value in detail.items() if isinstance(value, str | int))[:100]

@@ -1,0 +1,65 @@
+"""`eventgate erase`."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from eventgate_ops.cli import options
+from eventgate_ops.cli.desk_options import approval_options, print_change
+from eventgate_ops.cli.output import print_table, say
+
+if TYPE_CHECKING:
+    from eventgate_ops.desk.changes import Approval
+
+
+@click.command()
+@options.store_option
+@options.contract_option
+@click.option("--field", metavar="NAME", help="The field that names the person.")
+@click.option("--values", metavar="FILE", help="Its values to erase, one on each line.")
+@click.option("--expired", is_flag=True, help="Clear resolved rejections' evidence, by the contract's keep_evidence.")
+@approval_options
+@options.max_bytes_option
+@options.json_option
+def erase(
+    store: str | None,
+    contract: str | None,
+    field: str | None,
+    values: str | None,
+    expired: bool,
+    approval: "Approval | None",
+    max_bytes: int | None,
+    as_json: bool,
+) -> None:
+    """Clear personal data; ids, states and counts stay. A preview unless --apply. Exit 1 if some has to wait.
+
+    \b
+    Example:
+      eventgate erase --field email --values request.txt --apply --reference DPO-7 --note "erasure request"
+    """
+    from eventgate_ops.desk import erase as erasing
+    from eventgate_ops.desk.subjects import read_values
+
+    if (field or values) if expired else not (field and values):
+        raise click.UsageError("give either --field with --values, or --expired")
+    opened = options.existing_store(store, contract, max_bytes)
+    if field and values:
+        result = erasing.erase(opened, field, read_values(values), approval=approval)
+    else:
+        result = erasing.erase_expired(opened, approval=approval)
+    print_change(result, _print, as_json)
+    if result["notClearedRecords"]:
+        raise click.exceptions.Exit(1)
+
+
+def _print(result: dict[str, Any]) -> None:
+    say(f"Records cleared: {result['erasedRecords']:,}")
+    for record_id in result["records"]:
+        say(f"  {record_id}")
+    if more := result["erasedRecords"] - len(result["records"]):
+        say(f"  and {more:,} more")
+    if result["notCleared"]:
+        title = f"Not cleared yet: {result['notClearedRecords']:,}. Erase again later, under a new reference."
+        print_table(["record", "why"], [[row["recordId"], row["why"]] for row in result["notCleared"]], title=title)
+    for note in result["notes"]:
+        say(note, color="yellow")

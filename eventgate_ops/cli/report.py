@@ -1,0 +1,52 @@
+"""`eventgate report`."""
+
+from datetime import datetime
+
+import click
+
+from eventgate.errors import InvalidInput
+from eventgate_ops.cli import options
+from eventgate_ops.cli.output import print_json, say
+
+
+@click.command()
+@options.store_option
+@options.contract_option
+@click.option("--expected", type=click.IntRange(0), metavar="N", help="How many records the producer published.")
+@click.option("--output", metavar="FILE", help="Write the note here: HTML if it ends in .html, else Markdown.")
+@options.as_of_option
+@options.since_option
+@options.max_bytes_option
+@options.json_option
+def report(
+    store: str | None,
+    contract: str | None,
+    expected: int | None,
+    output: str | None,
+    as_of: datetime | None,
+    since: datetime | None,
+    max_bytes: int | None,
+    as_json: bool,
+) -> None:
+    """The decision note: what was accepted, what is pending, and who decides on a partial delivery.
+
+    \b
+    Example:
+      eventgate report --expected 100000 --output note.html
+    """
+    from eventgate_ops.desk import note
+    from eventgate_ops.desk import report as reporting
+
+    opened = options.existing_store(store, contract, max_bytes)
+    found = reporting.report(opened, expected=expected, as_of=as_of, since=since)
+    if output:
+        try:
+            note.write(found, output)
+        except OSError as error:
+            raise InvalidInput(f"cannot write {output}: {error.strerror}; give another --output") from error
+    if as_json:
+        print_json(found)
+    elif output:
+        say(f"Wrote {output}.")
+    else:
+        click.echo(note.as_markdown(found), nl=False)
