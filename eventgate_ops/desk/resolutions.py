@@ -19,7 +19,10 @@ def resolution_rows(records: pa.Table, state: str, approval: Approval, **others:
     """Each column comes from `others` (an array, or one value for all), or else from `records`, or is null."""
     given: Mapping[str, Any] = {
         **dict(zip(records.column_names, records.columns, strict=True)),
-        "state": state, "reference": approval.reference, "actor": approval.actor, **others,
+        "state": state,
+        "reference": approval.reference,
+        "actor": approval.actor,
+        **others,
     }
     columns, first = [], pa.array(np.zeros(len(records), np.int32))
     for field in _SCHEMA:
