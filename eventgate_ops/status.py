@@ -8,14 +8,19 @@ from typing import Any
 from eventgate.contract import Contract
 from eventgate.counts import Counts
 from eventgate.stores import Scope, Store
+from eventgate_ops.desk.pending import summary
+from eventgate_ops.desk.selection import Selection
 
 _STATES = "SELECT state, COUNT(*) AS records FROM {records} GROUP BY state"
+# A DuckDB store has no overlaps, so only a discard takes a record out of `accepted` or `duplicates`.
+_SETTLED_STATES = """
+WITH gone AS (SELECT record_id FROM {resolutions} WHERE state = 'discarded')
+SELECT 'discarded' AS state, COUNT(*) AS records FROM gone
+UNION ALL SELECT 'accepted', COUNT(*) FROM {accepted} ANTI JOIN gone ON record_id = _record_id
+UNION ALL SELECT 'duplicate', COUNT(*) FROM {duplicates} ANTI JOIN gone USING (record_id)"""
 _WINDOWS = """
 SELECT COUNT(*) AS windows, SUM(received) AS received, SUM(redelivered) AS redelivered,
   SUM(write_failures) AS write_failures FROM {counts}"""
-_REASONS = """
-SELECT reason, COUNT(*) AS records, MIN(received_at) AS oldest
-FROM {open_rejections} AS o, UNNEST(o.reasons) AS %s GROUP BY reason"""
 _DISPUTED = "SELECT COUNT(*) AS events FROM {events} WHERE _disputed"
 _RECOVERED = "SELECT COUNT(DISTINCT reference) AS rows_written FROM {audit} WHERE action = 'recovered-row'"
 
@@ -40,10 +45,11 @@ def store_status(store: Store, scope: Scope | None = None) -> dict[str, Any]:
     overlaps = store.dialect == "bigquery"
     with store.reading():
         contract = contract_as_of(store, scope.as_of)
-        states = {row["state"]: row["records"] for row in store.rows(_STATES, scope=scope)}
+        pending = summary(store, Selection(since=scope.since), as_of=scope.as_of, contract=contract)
+        counted = store.rows(_STATES if overlaps else _SETTLED_STATES, scope=scope)
+        states = {"rejected": pending["openRecords"]} | {row["state"]: row["records"] for row in counted}
         (windows,) = store.rows(_WINDOWS, scope=scope)
-        reasons = store.rows(_REASONS % ("reason" if overlaps else "u(reason)"), scope=scope)
-        disputed = store.rows(_DISPUTED, scope=scope)[0]["events"] if reasons else 0
+        disputed = store.rows(_DISPUTED, scope=scope)[0]["events"] if pending["openRecords"] else 0
         again = store.rows(_JUDGED_AGAIN, scope=scope)[0]["records"] if overlaps else 0
         unwritten = windows["write_failures"] or 0
         if unwritten:
@@ -54,7 +60,7 @@ def store_status(store: Store, scope: Scope | None = None) -> dict[str, Any]:
         duplicates=states.get("duplicate", 0),
         rejected=states.get("rejected", 0),
         redelivered=(windows["redelivered"] or 0) + again,
-        reasons=Counter({row["reason"]: row["records"] for row in reasons}),
+        reasons=sum((Counter({group["reason"]: group["records"]}) for group in pending["groups"]), Counter()),
     )
     accounted = sum(states.values()) + counts.redelivered + unwritten
     # Counts are kept by window, and `since` may cut through one.
@@ -65,7 +71,7 @@ def store_status(store: Store, scope: Scope | None = None) -> dict[str, Any]:
         "disputedEvents": disputed,
         "writeFailures": unwritten,
         "balanced": counts.received == accounted if known else None,
-        "oldestPendingAt": min((row["oldest"] for row in reasons), default=None),
+        "oldestPendingAt": pending["oldestAt"],
         "durablyStored": True,
         "store": store.address,
         "contract": contract.name,

@@ -123,6 +123,9 @@ RESOLUTIONS = Table(
         "correction": BYTES,  # the payload that was judged in place of the original
         "received_at": TIME,  # this and the run are the record's own, so that a state needs no join
         "run_id": TEXT,
+        "source": TEXT,  # these three too, if a replay rejected it again
+        "payload_sha256": TEXT,
+        "judged_at": TIME,
         "reference": TEXT,
         "actor": TEXT,
         "resolved_at": TIME,

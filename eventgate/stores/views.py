@@ -18,10 +18,17 @@ SELECT _record_id AS record_id, _event_id AS event_id, 'accepted' AS state, _fin
 UNION ALL SELECT record_id, event_id, 'duplicate', fingerprint, received_at, judged_at, run_id FROM {duplicates}
 UNION ALL SELECT record_id, event_id, 'rejected', fingerprint, received_at, judged_at, run_id FROM {rejections}"""
 
-_LATEST_RESOLUTIONS = f"""
-SELECT record_id, state, {", ".join(FINDINGS)}, received_at, run_id, reference, actor, resolved_at
-FROM {{resolutions}} WHERE TRUE
-QUALIFY ROW_NUMBER() OVER (PARTITION BY record_id ORDER BY resolved_at DESC) = 1"""
+_EVIDENCE = ("source", "payload_sha256", "judged_at")
+
+_RESOLUTIONS = f"""
+SELECT record_id, state, {", ".join([*FINDINGS, *_EVIDENCE])}, received_at, run_id, reference, actor, resolved_at
+FROM {{resolutions}} AS s"""
+
+# On DuckDB the join is many times quicker than the window.
+_ONLY_LATEST = {
+    "duckdb": "ANTI JOIN {resolutions} AS later ON later.record_id = s.record_id AND later.resolved_at > s.resolved_at",
+    "bigquery": "WHERE TRUE QUALIFY ROW_NUMBER() OVER (PARTITION BY record_id ORDER BY resolved_at DESC) = 1",
+}
 
 _COUNTS = """
 SELECT * FROM {metrics} WHERE TRUE
@@ -54,14 +61,12 @@ UNION ALL SELECT record_id, event_id, state, fingerprint, received_at, run_id, F
 WHERE state != 'accepted'""",
 }
 
-_EVIDENCE = ("source", "payload_sha256", "judged_at")
-
 
 def views(catalog: Catalog, dialect: Dialect) -> dict[str, str]:
     """The query of each view, in the order in which they can be created."""
     return {
         "verdicts": _VERDICTS,
-        "latest_resolutions": _LATEST_RESOLUTIONS,
+        "latest_resolutions": f"{_RESOLUTIONS} {_ONLY_LATEST[dialect]}",
         "records": _RECORDS[dialect],
         "open_rejections": _open_rejections(catalog, dialect),
         "events": _events(catalog, dialect),
@@ -86,12 +91,10 @@ def value_sql(catalog: Catalog, field: Field, dialect: Dialect) -> str:
 def _open_rejections(catalog: Catalog, dialect: Dialect) -> str:
     evidence = ", ".join(f"j.{name}" for name in _EVIDENCE)
     if dialect == "duckdb":
-        first, latest = (", ".join(f"{table}.{name}" for name in FINDINGS) for table in "js")
+        columns = ", ".join(["record_id", *FINDINGS, *_EVIDENCE, "received_at", "run_id"])
         return f"""
-SELECT j.record_id, {first}, {evidence}, j.received_at, j.run_id
-FROM {{rejections}} AS j ANTI JOIN {{resolutions}} USING (record_id)
-UNION ALL SELECT j.record_id, {latest}, {evidence}, j.received_at, j.run_id
-FROM {{latest_resolutions}} AS s JOIN {{rejections}} AS j USING (record_id) WHERE s.state = 'rejected'"""
+SELECT {columns} FROM {{rejections}} ANTI JOIN {{resolutions}} USING (record_id)
+UNION ALL SELECT {columns} FROM {{latest_resolutions}} WHERE state = 'rejected'"""
     conflict = catalogue(catalog.contract)[CONFLICT]
     detail = ", ".join(f"{_text(value)} AS {key}" for key, value in conflict._asdict().items())
     of_overlap = {

@@ -6,7 +6,7 @@ import click
 
 from eventgate_ops.cli import options
 from eventgate_ops.cli.desk_options import unmasked_option
-from eventgate_ops.cli.output import print_json, print_table, say
+from eventgate_ops.cli.output import cell_text, print_json, print_table, say
 
 _SHOWN_CHARACTERS, _CELL_CHARACTERS = 10_000, 60
 _NO_PAYLOAD = {"erased": "The payload was erased.", "never-kept": "Only a rejected record's payload is kept."}
@@ -47,7 +47,7 @@ def evidence(
     say(f"Record {found['recordId']}: {found['state']}", bold=True)
     facts = {"event": "eventId", "received": "receivedAt", "source": "source", "run": "runId", "owner": "owner"}
     facts |= {"contract version": "contractVersion", "payload SHA-256": "payloadSha256"}
-    print_table(["", ""], [[label, str(found[key])] for label, key in facts.items() if found[key] is not None])
+    print_table(["", ""], [[label, cell_text(found[key])] for label, key in facts.items() if found[key] is not None])
     _section("Reasons", ["code", "stage", "message"], found["details"])
     _print_payload(found)
     _print_event(found)

@@ -119,7 +119,7 @@ def _refused_rows(store: Store, catalog: Catalog, subjects: Subjects) -> Iterato
     holders = catalog.holders(subjects.field)
     for refused in (row for folder in evidence_folders(store) for row in folder.refused()):
         row = refused.row
-        found = refused.table == "rejections" and subjects.in_payloads(row).any()
+        found = refused.table == "rejections" and bool(subjects.in_payloads(row).any())
         if refused.table == "accepted":
             found = any(
                 subjects.in_column(holders[name], row[name]).any() for name in holders.keys() & row.schema.names

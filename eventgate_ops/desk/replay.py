@@ -118,7 +118,9 @@ class _Judging:
         keys, rejections = records.select(_KEYS), judged.rows["rejections"]
         self._resolve(keys.filter(verdicts.accepted), "accepted")
         self._resolve(keys.filter(verdicts.duplicate), "duplicate")
-        self._resolve(keys.filter(verdicts.rejected), "rejected", **{name: rejections[name] for name in FINDINGS})
+        origin = pa.Table.from_struct_array(flat(records["origin"].filter(verdicts.rejected)))
+        findings = {name: rejections[name] for name in FINDINGS} | {name: origin[name] for name in origin.column_names}
+        self._resolve(keys.filter(verdicts.rejected), "rejected", **findings)
         self.reasons += judged.counts.reasons
         causes = pa.repeat("rejected-again", len(rejections))
         if superseded:

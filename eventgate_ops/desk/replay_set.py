@@ -24,6 +24,7 @@ _IDS_IN_MEMORY = 1_000_000
 
 _OWN = pa.schema(
     [
+        ("origin", pa.struct([("source", pa.string()), ("payload_sha256", pa.string()), ("judged_at", TIME)])),
         ("run_id", pa.string()),
         ("was_event", pa.string()),
         ("correction", pa.binary()),  # only one that this replay brings
@@ -111,7 +112,8 @@ class ReplaySet:
     def _add(self, where: str, params: dict[str, Any], tables: dict[str, pa.Table]) -> pa.Array:
         """Checks and stages these open records. Returns the events that some of them have moved to."""
         sql = f"""
-SELECT o.record_id, o.event_id, o.fingerprint, o.received_at, o.run_id, {EVIDENCE_COLUMNS}
+SELECT o.record_id, o.event_id, o.fingerprint, o.received_at, o.run_id, j.source, j.payload_sha256, j.judged_at,
+  {EVIDENCE_COLUMNS}
 FROM {{open_rejections}} AS o {evidence_joins(self.store)} WHERE {where}"""
         entered = []
         for piece in filter(len, self.store.run_batches(Query(sql, params, tables))):
@@ -145,7 +147,8 @@ FROM {{open_rejections}} AS o {evidence_joins(self.store)} WHERE {where}"""
             known = known.append_column("fingerprint", rows["fingerprint"].cast(pa.binary()))
             checked = pa.concat_tables([checked, known.filter(unread)], promote_options="default")
         stored = unread & mask(rows["no_payload"])
-        own = pa.table([rows["run_id"], rows["event_id"], new, stored, unread & ~stored], _OWN.names).cast(_OWN)
+        origin = rows.select(_OWN.field("origin").type.names).to_struct_array()
+        own = pa.table([origin, rows["run_id"], rows["event_id"], new, stored, unread & ~stored], _OWN.names).cast(_OWN)
         # No rejection is written again, so the evidence need not be staged.
         blank = {"payload": pa.repeat(b"", len(rows))} | dict.fromkeys(
             ("attributes", "read_as"), pa.nulls(len(rows), pa.string())

@@ -111,13 +111,13 @@ def _of_runs(store: Store, since: datetime | None) -> Iterator[Gap]:
     compared = {run for run in counted.keys() | written.keys() if not (since and run.startswith("stream-"))}
     for run in sorted(compared):
         yield from _of_run(run, counted[run], written[run])
-    for run in store.rows(_RUNS):
-        run_id = run["run_id"]
-        if run["state"] == "dead-letter":
+    for record in store.rows(_RUNS):
+        run_id = record["run_id"]
+        if record["state"] == "dead-letter":
             action = f"see `eventgate runs show {run_id}`, mend the cause, then `eventgate runs requeue {run_id}`"
             yield Gap("run-failed", f"{run_id} failed and is not retried", action)
-        recorded = json.loads(run["detail"] or "{}").get("counts") if run["state"] == "succeeded" else None
-        if run["kind"] == "gate" and recorded and not since and +Counter(recorded) != _numbers(counted[run_id]):
+        recorded = json.loads(record["detail"] or "{}").get("counts") if record["state"] == "succeeded" else None
+        if record["kind"] == "gate" and recorded and not since and +Counter(recorded) != _numbers(counted[run_id]):
             yield Gap("run-record", f"the record of {run_id} does not agree with its row of `metrics`", _RESTORE)
 
 

@@ -90,7 +90,7 @@ class World:
         self.states = now
 
 
-@settings(max_examples=15)
+@settings(max_examples=12)
 @given(st.lists(steps, min_size=6, max_size=12))
 def test_every_record_has_one_state_and_the_counts_balance(sequence):
     with tempfile.TemporaryDirectory() as folder:

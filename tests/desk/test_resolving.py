@@ -93,6 +93,8 @@ def test_a_new_contract_version_accepts_what_the_old_one_rejected(store, eventga
     result = eventgate("replay", "--all", "--contract", contract, *applying(), "--json").json
     assert (result["acceptedEvents"], result["contractVersion"], result["reasons"]) == (1, 2, {"amount-format": 1})
     assert eventgate("replay", "--all", "--contract", 1, "--json").json["reasons"]["currency"] == 1
+    first = store.rows("SELECT source, payload_sha256, judged_at FROM {rejections} WHERE record_id = 'b'")
+    assert store.rows("SELECT source, payload_sha256, judged_at FROM {open_rejections}") == first
     found = eventgate("evidence", "b", "--json").json
     assert (found["reasons"], found["firstReasons"]) == (["amount-format"], ["amount-format", "currency"])
 
