@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -41,7 +42,7 @@ def check(contract: Contract, records: pa.Table) -> pa.Table:
     return pa.concat_tables(parts) if parts else checked_schema(contract).empty_table()
 
 
-def check_cells(contract: Contract, records: pa.Table, cells: Cells) -> pa.Table:
+def check_cells(contract: Contract, records: pa.Table, cells: Cells, *, fingerprinted: bool = True) -> pa.Table:
     """Like `check`, for records whose cells have been read already. Keeps their order."""
     count = len(records)
     alone = _alone(cells)
@@ -57,7 +58,7 @@ def check_cells(contract: Contract, records: pa.Table, cells: Cells) -> pa.Table
     valid = ~any_fault(faults, count)
     added = [
         event_ids(contract.identity, [columns[field.column] for field in contract.identity]),
-        fingerprints(contract.fields, columns, valid),
+        fingerprints(contract.fields, columns, valid) if fingerprinted else pa.nulls(count, pa.binary()),
         _fault_sets(contract, faults, valid),
         pa.StructArray.from_arrays(list(columns.values()), list(columns)),
         pa.nulls(count, pa.string()) if cells.extra is None else cells.extra,
@@ -107,7 +108,7 @@ def _read_fields(
 def _attribute_cells(fields: list[Field], records: pa.Table) -> dict[str, Cell]:
     if not fields:
         return {}
-    attributes = [json.loads(text) if text else {} for text in records["attributes"].to_pylist()]
+    attributes: list[Any] = [json.loads(text) if text else {} for text in records["attributes"].to_pylist()]
     texts = {
         field.name: pa.array([one.get(field.spec.attribute) for one in attributes], pa.string()) for field in fields
     }

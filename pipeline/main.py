@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import re
 import sys
 import tempfile
@@ -10,7 +11,14 @@ from datetime import UTC, datetime
 from typing import Any
 
 import apache_beam as beam
-from apache_beam.options.pipeline_options import GoogleCloudOptions, PipelineOptions, StandardOptions, TestOptions
+from apache_beam.options.pipeline_options import (
+    GoogleCloudOptions,
+    PipelineOptions,
+    SetupOptions,
+    StandardOptions,
+    TestOptions,
+    WorkerOptions,
+)
 
 from eventgate import __version__, locations
 from eventgate.batch.job import Job
@@ -44,6 +52,7 @@ def build(argv: Sequence[str]) -> beam.Pipeline:
     contract, store = load_contract(given.contract), open_store(given.store)
     if _on_dataflow(options):
         for_workers(contract)
+        _use_own_image(options)
     if (standard.streaming or _on_dataflow(options)) and not isinstance(store, BigQueryStore):
         raise InvalidInput("--store must be bq://project.dataset; for DuckDB use `eventgate stream` or `eventgate run`")
     offline = options.view_as(TestOptions).dry_run
@@ -97,6 +106,14 @@ def _record_launch(store: Store, job: StreamJob, job_name: str | None) -> None:
     }
     row = {"run_id": job.run_id, "kind": "dataflow", "state": "launched", "attempt": 1, "detail": json.dumps(detail)}
     store.transact(lambda catalog: store.commit(catalog, {"runs": [row | {"started_at": datetime.now(UTC)}]}))
+
+
+def _use_own_image(options: PipelineOptions) -> None:
+    """The image knows its own name, so that workers run the launcher's code and install nothing."""
+    workers = options.view_as(WorkerOptions)
+    workers.sdk_container_image = workers.sdk_container_image or os.environ.get("EVENTGATE_IMAGE") or None
+    if workers.sdk_container_image:
+        options.view_as(SetupOptions).sdk_location = "container"
 
 
 def _on_dataflow(options: PipelineOptions) -> bool:

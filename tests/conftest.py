@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 from tests import emulators
 
@@ -16,8 +16,14 @@ os.environ.update(dict.fromkeys(("BIGQUERY_EMULATOR_HOST", "STORAGE_EMULATOR_HOS
 os.environ["NO_GCE_CHECK"] = "true"
 os.environ.pop("EVENTGATE_STORE", None)
 
+# A failing example is not shrunk: with a pipeline in each example, that takes minutes.
 settings.register_profile(
-    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    phases=[Phase.explicit, Phase.generate],
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
 
@@ -38,6 +44,11 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("the sample data (../shared) is not beside this checkout")
     return SHARED
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _own_journal(tmp_path_factory):
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
 
 
 def _exported(start, folder):

@@ -15,6 +15,7 @@ from apache_beam.utils.timestamp import Timestamp
 from eventgate.counts import Counts
 from eventgate.durations import Duration
 from eventgate.streaming.messages import time_of
+from transforms.direct_runner import TimedDoFn, hold_watermark_for_timers
 from transforms.settings import MEMORY, whole_milliseconds
 
 
@@ -47,6 +48,7 @@ class Count(beam.PTransform):
         self._fn = _CountFn(run_id, whole_milliseconds(memory))
 
     def expand(self, tallies: beam.PCollection) -> beam.PCollection:
+        hold_watermark_for_timers()
         keyed = tallies | "One key" >> beam.Map(lambda tally: (0, tally)).with_output_types(tuple[int, bytes])
         return keyed | "Add up" >> beam.ParDo(self._fn)
 
@@ -67,12 +69,12 @@ class _Book(msgspec.Struct, array_like=True):
 
 
 _BOOK = beam.DoFn.StateParam(ReadModifyWriteStateSpec("book", BytesCoder()))
-_DUE = TimerSpec("due", TimeDomain.WATERMARK)
+_DUE = TimerSpec("report", TimeDomain.WATERMARK)  # FnApiRunner mixes up timers of one name in a stage
 _TIMER = beam.DoFn.TimerParam(_DUE)
 _AFTER_SHARDS = 1000  # their timers are at the window's end
 
 
-class _CountFn(beam.DoFn):
+class _CountFn(TimedDoFn):
     def __init__(self, run_id: str, memory: int) -> None:
         self.run_id, self.memory = run_id, memory
 

@@ -53,7 +53,7 @@ class Gate(beam.PTransform):
         self._group = GroupByEvent(contract, run_id=run_id, memory=memory, shards=shards)
         self._count = Count(run_id=run_id, memory=memory)
 
-    def expand(self, messages: beam.PCollection) -> GateOutputs:
+    def expand(self, messages: beam.PCollection) -> Any:
         parsed = messages | "Parse" >> (self._parse_bounded if messages.is_bounded else self._parse_stream)
         judged = (parsed.main, parsed.quarantine) | "Group" >> self._group
         rows = (

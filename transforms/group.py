@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -22,6 +22,7 @@ from eventgate.streaming.messages import header, records_of, time_of, unpack
 from eventgate.verdicts import judge, without_redeliveries
 from transforms.count import Tally
 from transforms.counters import add_to_counters
+from transforms.direct_runner import TimedDoFn, hold_watermark_for_timers
 from transforms.parse import Piece
 from transforms.settings import BUFFER_BYTES, MEMORY, SHARDS, whole_milliseconds
 from transforms.shard_state import RING, Ledger, ShardMemory, read_ledger
@@ -35,8 +36,8 @@ class GroupByEvent(beam.PTransform):
 
     The records of a window are judged together when the watermark passes its end, whatever their order. Earlier
     windows are remembered for at least `memory`. Late data is judged as it comes, and a retried bundle reaches the same
-    verdicts. `shards` must be the number that `Parse` has: it is in the step's label, so that Dataflow refuses an update
-    that would send events to shards which do not remember them.
+    verdicts. `shards` must be the number that `Parse` has: it is in the step's label, so that Dataflow refuses an
+    update that would send events to shards which do not remember them.
     """
 
     def __init__(
@@ -53,7 +54,8 @@ class GroupByEvent(beam.PTransform):
         self._settings = (load_contract(contract), run_id, whole_milliseconds(memory), source)
         self._shards, self._streaming = shards, streaming
 
-    def expand(self, parsed: Sequence[beam.PCollection]) -> Any:
+    def expand(self, parsed: Any) -> Any:
+        hold_watermark_for_timers()
         pieces = parsed | "Both outputs" >> beam.Flatten()
         pieces.element_type = beam.typehints.KV[int, bytes]
         streaming = not pieces.is_bounded if self._streaming is None else self._streaming
@@ -73,7 +75,7 @@ def _forget_at(ledger: Ledger) -> int | None:
     return max((span.expires for span in ledger.spans), default=None)
 
 
-class _JudgeFn(beam.DoFn):
+class _JudgeFn(TimedDoFn):
     """One timer serves both duties, closing windows and expiring memory, so that their order is certain.
 
     Beam hands over each bag of the ring as a parameter of its own.
@@ -111,7 +113,7 @@ class _JudgeFn(beam.DoFn):
         if ledger.due is None or end < ledger.due:
             ledger.due = end
             timer.set(Timestamp(micros=end))
-        outputs = []
+        outputs: list[Any] = []
         if self.streaming and ledger.buffered > BUFFER_BYTES:
             memory = ShardMemory(ledger, (m0, m1, m2, m3, m4, m5, m6, m7), self.memory)
             outputs, _ = self._close(shard, ledger, buffer, memory, None)

@@ -48,7 +48,8 @@ class Parse(beam.PTransform):
         super().__init__()
         if not 1 <= shards <= MAX_SHARDS:
             raise InvalidInput(f"shards: {shards} is out of range; use 1 to {MAX_SHARDS}")
-        self._fn = _ParseFn(load_contract(contract), window and whole_milliseconds(window), shards, serialized)
+        length = None if window is None else whole_milliseconds(window)
+        self._fn = _ParseFn(load_contract(contract), length, shards, serialized)
 
     def expand(self, messages: beam.PCollection) -> Any:
         # Fixed windows would drop late data, so the gate keeps its own within the global one.

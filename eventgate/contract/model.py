@@ -128,10 +128,8 @@ class Contract:
     @cached_property
     def hash(self) -> str:
         """Names the contract's meaning: comments, layout, owners and messages do not change it."""
-        written = msgspec.to_builtins(self.spec) | {"macros": self.macros, "identity": as_list(self.spec.identity)}
-        meaning = {key: written[key] for key in _MEANING if written.get(key)}
-        meaning["fields"] = {name: _without_annotations(keys) for name, keys in meaning["fields"].items()}
-        meaning["rules"] = [_without_annotations(keys) for keys in meaning.get("rules", [])]
+        written = _meaning(self.spec) | {"macros": self.macros, "identity": as_list(self.spec.identity)}
+        meaning = {key: written[key] for key in _MEANING if written.get(key)} | {"rules": written.get("rules", [])}
         return hashlib.sha256(msgspec.json.encode(meaning, order="sorted")).hexdigest()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -140,13 +138,14 @@ class Contract:
         return restore_contract, (self.text, self.origin, self.includes)
 
 
-def _without_annotations(keys: dict[str, Any]) -> dict[str, Any]:
-    kept = {key: value for key, value in keys.items() if key not in _ANNOTATIONS}
-    if "fields" in kept:
-        kept["fields"] = {name: _without_annotations(member) for name, member in kept["fields"].items()}
-    if isinstance(kept.get("items"), dict):
-        kept["items"] = _without_annotations(kept["items"])
-    return kept
+def _meaning(value: Any) -> Any:
+    """Plain data, without annotations and without keys that only repeat their default."""
+    if isinstance(value, msgspec.Struct):
+        keys = ((key.name, getattr(value, key.name), key.default) for key in msgspec.structs.fields(value))
+        return {name: _meaning(item) for name, item, default in keys if name not in _ANNOTATIONS and item != default}
+    if isinstance(value, dict):
+        return {name: _meaning(item) for name, item in value.items()}
+    return list(map(_meaning, value)) if isinstance(value, list) else value
 
 
 def _fields(specs: dict[str, FieldSpec], parent: str) -> tuple[Field, ...]:

@@ -41,7 +41,7 @@ def key_tree(fields: Sequence[Field]) -> KeyTree:
 
 
 def json_cells(contract: Contract, payloads: Sequence[bytes]) -> Cells:
-    values = list(map(strict_json.read_payload, payloads))
+    values: list[Any] = list(map(strict_json.read_payload, payloads))
     faults = {fault: np.zeros(len(values), bool) for fault in STAND_ALONE}
     for row in [row for row, value in enumerate(values) if type(value) is not dict]:
         faults[values[row] if type(values[row]) is Fault else SHAPE][row] = True
@@ -49,7 +49,7 @@ def json_cells(contract: Contract, payloads: Sequence[bytes]) -> Cells:
     cells = object_cells(contract.fields, values)
     if contract.spec.unknown_fields == "keep":
         tree, extra = key_tree(contract.fields), [None] * len(values)
-        for row in np.flatnonzero(cells.faults.pop(UNKNOWN_KEY)):
+        for row in np.flatnonzero(cells.faults.pop(UNKNOWN_KEY)).tolist():
             extra[row] = strict_json.dumps(unknown_part(tree, values[row]))  # type: ignore[call-overload]
         cells.extra = pa.array(extra, pa.string())
     cells.faults |= faults

@@ -169,6 +169,10 @@ class Store(ABC):
         self._commit(Transaction(catalog, after, wanted, statements, uuid.uuid4().hex, time))
         return time
 
+    def sql_of(self, query: Query) -> str:
+        """The text that is sent for a query without Arrow tables."""
+        return self._sql(query, {})
+
     def _sql(self, query: Query, given: Mapping[str, str]) -> str:
         """The query's SQL, with `given` for the names of its Arrow tables."""
         relation: Callable[[str], str] = self.relation

@@ -28,8 +28,13 @@ from eventgate.stores.views import views
 _HEAD_MOVED = "eventgate head moved"
 _INLINE_BYTES = 1 << 20
 _PARAMETER_TYPES = {
-    bool: "BOOL", int: "INT64", float: "FLOAT64", Decimal: "BIGNUMERIC",
-    bytes: "BYTES", datetime: "TIMESTAMP", date: "DATE",
+    bool: "BOOL",
+    int: "INT64",
+    float: "FLOAT64",
+    Decimal: "BIGNUMERIC",
+    bytes: "BYTES",
+    datetime: "TIMESTAMP",
+    date: "DATE",
 }
 
 
@@ -108,23 +113,19 @@ class BigQueryStore(Store):
                 self._run(f"ALTER TABLE {self.relation(table.name)} {', '.join(missing)}")
 
     def _define_views(self, catalog: Catalog) -> None:
-        for name, sql in views(catalog, self.dialect).items():
-            view = bigquery.Table(self.table_id(name))
-            view.view_query = expand(sql, self.relation)
-            # Updated in place, since replacing a view would drop the access that was granted on it.
-            try:
-                self.client.update_table(view, ["view_query"])
-            except NotFound:
-                self.client.create_table(view, exists_ok=True)
-
         def in_range(table: Table) -> Iterator[str]:
             yield f"{table.received} >= received_from AND {table.received} < received_to"
 
+        script = [
+            f"CREATE OR REPLACE VIEW {self.relation(name)} AS {expand(sql, self.relation)}"
+            for name, sql in views(catalog, self.dialect).items()
+        ]
         events = narrowed(catalog, self.dialect, self.relation, in_range)("events")
-        self._run(
+        script.append(
             f"CREATE OR REPLACE TABLE FUNCTION {self.relation('events_between')}"
             f"(received_from TIMESTAMP, received_to TIMESTAMP) AS SELECT * FROM {events}"
         )
+        self._run(";\n".join(script), estimate=False)
 
     def _commit(self, transaction: Transaction) -> None:
         after, new_version = transaction.after, transaction.after.versions != transaction.before.versions

@@ -39,7 +39,7 @@ def _send(request: Any) -> Any:
 
 @dataclass(frozen=True)
 class Appender:
-    """Sends one request at a time. What is not a row's own fault is retried, and then raised for the runner to retry."""
+    """Sends one request at a time. A fault that is not a row's own is retried, then raised to the runner."""
 
     store: BigQueryStore
     evidence: EvidenceFolder

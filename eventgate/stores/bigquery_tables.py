@@ -1,9 +1,11 @@
 """Reading BigQuery tables that are not a store's own, such as lookups."""
 
 import re
+from collections.abc import Iterator
 
 import pyarrow as pa
 from google.api_core.exceptions import NotFound
+from google.cloud.bigquery import QueryJobConfig
 
 from eventgate.column_types import quote
 from eventgate.errors import InvalidInput
@@ -48,3 +50,27 @@ def dataset_types(project: str, dataset: str) -> dict[str, dict[str, str]]:
         except NotFound:
             raise InvalidInput(f"there is no dataset {project}.{dataset}; check the name") from None
     return {name: types for name in names if (types := table_types(f"{project}.{dataset}.{name}")) is not None}
+
+
+def estimate(table: str, sql: str) -> tuple[int, bool]:
+    """The bytes that a query of this table would read, by a dry run, and whether that is only a lower bound."""
+    parts = table_parts(table)
+    client = bigquery_client(parts[0])
+    with failures_of(f"reading {table}"):
+        found = client.get_table(".".join(parts))
+        job = client.query(sql, job_config=QueryJobConfig(dry_run=True, use_query_cache=False))
+    size = job.total_bytes_processed or 0
+    # A dry run leaves out external data, which a view may hide, and rows that were just streamed.
+    return size, not size or found.table_type != "TABLE" or found.streaming_buffer is not None
+
+
+def read_batches(table: str, sql: str, max_bytes: int | None = None) -> Iterator[pa.Table]:
+    """The result of a query of this table, in pieces. BigQuery fails a query that would bill more than `max_bytes`."""
+    config = QueryJobConfig()
+    if max_bytes is not None:
+        config.maximum_bytes_billed = max_bytes
+    with failures_of(f"reading {table}"):
+        result = bigquery_client(table_parts(table)[0]).query_and_wait(sql, job_config=config)
+        if result.total_rows != 0:
+            for batch in result.to_arrow_iterable(bqstorage_client=read_client(), max_stream_count=1):
+                yield pa.Table.from_batches([batch])

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from eventgate.column_types import ColumnType
-from eventgate.contract.loading import restore_contract
+from eventgate.contract.loading import load_contract, restore_contract
 from eventgate.contract.model import Contract, Field
 from eventgate.errors import InvalidInput
 from eventgate.stores.tables import FIXED_TABLES, Table, accepted_table
@@ -54,6 +54,10 @@ class Catalog:
     def contract(self) -> Contract:
         """The contract that the views follow, and that commands use by default."""
         return next(version.contract for version in reversed(self.versions) if version.active)
+
+    @property
+    def default_contract(self) -> Contract:
+        return self.contract if self.exists else load_contract("payments")
 
     def version(self, number: int) -> Version | None:
         return next((version for version in reversed(self.versions) if version.contract.version == number), None)

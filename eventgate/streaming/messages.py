@@ -60,4 +60,4 @@ def records_of(messages: Sequence[Message], *, source: str | None = None, salt: 
                 content = _encode([salt, *message])
                 seen[content] += 1
                 ids[index] = f"{xxhash.xxh3_128_hexdigest(content)}-{seen[content]}"
-    return make_records(ids, payloads, attributes=attributes, source=source, received_at=times)  # type: ignore[arg-type]
+    return make_records(ids, payloads, attributes=attributes, source=source, received_at=times)

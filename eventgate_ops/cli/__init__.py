@@ -19,6 +19,7 @@ COMMANDS = {
     "stream": "stream:stream",
     "generate": "generate:generate",
     "setup": "setup:setup",
+    "doctor": "doctor:doctor",
     "status": "status:status",
     "rejections": "rejections:rejections",
     "evidence": "evidence:evidence",
@@ -29,6 +30,8 @@ COMMANDS = {
     "verify": "verify:verify",
     "audit": "audit:audit",
     "recover": "recover:recover",
+    "runs": "runs:runs",
+    "reconcile": "reconcile:reconcile",
     "drift": "drift:drift",
     "migrate": "migrate:migrate",
 }

@@ -83,23 +83,22 @@ def store_and_contract(
     store: str | None, contract: str | None, max_bytes: int | None = None
 ) -> tuple["Store", Contract]:
     """For a command that may start a store. The contract is checked before the store is touched."""
+    given = load_contract(contract) if contract else None
+    opened = named_store(store, given, max_bytes)
+    return opened, given or opened.catalog().default_contract
+
+
+def named_store(store: str | None, contract: Contract | str | None = None, max_bytes: int | None = None) -> "Store":
+    """The store that the options name, whether or not it exists. `contract` only serves to name the default file."""
     from eventgate.stores import open_store
 
-    given = load_contract(contract) if contract else None
-    opened = open_store(store or f"{given.name if given else 'payments'}.duckdb", max_bytes=max_bytes)
-    if given:
-        return opened, given
-    catalog = opened.catalog()
-    return opened, catalog.contract if catalog.exists else load_contract("payments")
+    address = store or f"{load_contract(contract).name if contract else 'payments'}.duckdb"
+    return open_store(address, max_bytes=max_bytes)
 
 
 def existing_store(store: str | None, contract: str | None = None, max_bytes: int | None = None) -> "Store":
-    """For a command that works on a store. `contract` only serves to name the default file."""
-    from eventgate.stores import open_store
-
-    opened = open_store(
-        store or f"{load_contract(contract).name if contract else 'payments'}.duckdb", max_bytes=max_bytes
-    )
+    """For a command that works on a store."""
+    opened = named_store(store, contract, max_bytes)
     here = sorted(glob.glob("*.duckdb"))
     if not store and here and not os.path.exists(opened.address):
         raise InvalidInput(f"there is no store at {opened.address}; did you mean --store {here[0]}?")

@@ -4,7 +4,6 @@ from datetime import datetime
 
 import click
 
-from eventgate.errors import InvalidInput
 from eventgate_ops.cli import options
 from eventgate_ops.cli.output import print_json, say
 
@@ -13,7 +12,7 @@ from eventgate_ops.cli.output import print_json, say
 @options.store_option
 @options.contract_option
 @click.option("--expected", type=click.IntRange(0), metavar="N", help="How many records the producer published.")
-@click.option("--output", metavar="FILE", help="Write the note here: HTML if it ends in .html, else Markdown.")
+@click.option("--output", metavar="FILE", help="Write the note to this .md or .html file.")
 @options.as_of_option
 @options.since_option
 @options.max_bytes_option
@@ -36,14 +35,16 @@ def report(
     """
     from eventgate_ops.desk import note
     from eventgate_ops.desk import report as reporting
+    from eventgate_ops.runs.executors import report_run, write_report
+    from eventgate_ops.runs.queue import RunQueue
 
-    opened = options.existing_store(store, contract, max_bytes)
-    found = reporting.report(opened, expected=expected, as_of=as_of, since=since)
-    if output:
-        try:
-            note.write(found, output)
-        except OSError as error:
-            raise InvalidInput(f"cannot write {output}: {error.strerror}; give another --output") from error
+    if output:  # as from cron, where a failure is worth a retry
+        opened = options.named_store(store, contract, max_bytes)
+        queued = report_run(output, expected, as_of, since, max_bytes)
+        found = RunQueue(opened).first_attempt(queued, lambda: write_report(opened, queued))
+    else:
+        opened = options.existing_store(store, contract, max_bytes)
+        found = reporting.report(opened, expected=expected, as_of=as_of, since=since)
     if as_json:
         print_json(found)
     elif output:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from eventgate.contract import load_contract
 from eventgate.errors import InvalidInput
-from eventgate.run_ids import new_run_id
 from eventgate_ops.cli import options
 from eventgate_ops.cli.output import print_counts, print_json, print_table, say
 
@@ -44,16 +44,23 @@ def run(
     Example:
       eventgate run 'exports/*.csv' --contract orders.yaml --max-rejected 2%
     """
-    from eventgate_ops.gating import gate_files
+    from eventgate_ops.runs.executors import gate, gate_run
+    from eventgate_ops.runs.queue import RunQueue
 
     limit = re.fullmatch(
         r"([0-9]{1,15})|([0-9]{1,3}(?:\.[0-9]{1,9})?) ?%", "100%" if max_rejected is None else max_rejected
     )
     if not limit:
         raise InvalidInput("--max-rejected takes a number of records, such as 10, or a share, such as 2%")
-    opened, given = options.store_and_contract(store, contract, max_bytes)
-    run_id = new_run_id("run")
-    outcome = gate_files(inputs, given, opened, run_id=run_id, dry_run=dry_run, workers=workers)
+    given = load_contract(contract) if contract else None
+    opened = options.named_store(store, given, max_bytes)
+    queued = gate_run(inputs, given, workers, max_bytes)
+    run_id = queued.run_id
+    outcome = (
+        gate(opened, queued, dry_run=True)
+        if dry_run
+        else RunQueue(opened).first_attempt(queued, lambda: gate(opened, queued))
+    )
     counts = outcome.counts
     exceeded = counts.rejected > (int(limit[1]) if limit[1] else Fraction(limit[2]) * counts.received / 100)
     summary = {"runId": run_id, **counts.summary(), "durablyStored": not dry_run, "store": opened.address}

@@ -20,6 +20,7 @@ def test_the_hash_follows_meaning_alone():
     rule = "rules: [{name: r, reject_if: id = 'a'%s}]"
     plain = parse_contract(BASE + rule % "").hash
     assert parse_contract("# note\n" + BASE + "owner: team\n" + rule % ", message: No").hash == plain
+    assert parse_contract(BASE + "files: {encoding: utf-8}\nmax_bytes: 1048576\n" + rule % "").hash == plain
     assert parse_contract(BASE + rule % ", severity: warn").hash != plain
 
 

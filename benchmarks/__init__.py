@@ -1,0 +1,1 @@
+"""What `make bench` runs. Each module has a `measure` that gives rows of the results table."""

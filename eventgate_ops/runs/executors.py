@@ -1,0 +1,70 @@
+"""What each kind of run asks for, and how it is tried again. A Dataflow job has no executor: it is never restarted."""
+
+import os
+from collections.abc import Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from eventgate import locations
+from eventgate.contract import Contract
+from eventgate.contract.loading import restore_contract
+from eventgate.errors import InvalidInput
+from eventgate.run_ids import new_run_id
+from eventgate.stores import Store, open_store
+from eventgate_ops.runs.model import Run
+from eventgate_ops.runs.queue import Executor
+
+if TYPE_CHECKING:
+    from eventgate.batch.job import Outcome
+
+
+def gate_run(inputs: Sequence[str], contract: Contract | None, workers: int | None, max_bytes: int | None) -> Run:
+    """A contract that was given is pinned, so that a retry judges by the same text. None means the store's."""
+    names = [os.fsencode(locations.absolute(pattern)).decode("latin-1") for pattern in inputs]  # any bytes, as JSON
+    pinned = contract and [contract.text, contract.origin, contract.includes]
+    return Run(
+        new_run_id("run"), "gate", {"inputs": names, "contract": pinned, "workers": workers, "maxBytes": max_bytes}
+    )
+
+
+def report_run(
+    output: str, expected: int | None, as_of: datetime | None, since: datetime | None, max_bytes: int | None
+) -> Run:
+    times = {"as_of": as_of and as_of.isoformat(), "since": since and since.isoformat()}
+    request = {"output": locations.absolute(output), "expected": expected, "times": times, "maxBytes": max_bytes}
+    return Run(new_run_id("report"), "report", request)
+
+
+def contract_of(store: Store, run: Run) -> Contract:
+    return restore_contract(*pinned) if (pinned := run.request.get("contract")) else store.catalog().default_contract
+
+
+def _limited(store: Store, run: Run) -> Store:
+    return open_store(store.address, max_bytes=run.request["maxBytes"])
+
+
+def gate(store: Store, run: Run, *, dry_run: bool = False) -> "Outcome":
+    from eventgate_ops.gating import gate_files
+
+    inputs = [os.fsdecode(name.encode("latin-1")) for name in run.request["inputs"]]
+    attempt, workers = 1 if dry_run else run.last.attempt, run.request["workers"]
+    contract = contract_of(store, run)
+    return gate_files(
+        inputs, contract, _limited(store, run), run_id=run.run_id, attempt=attempt, dry_run=dry_run, workers=workers
+    )
+
+
+def write_report(store: Store, run: Run) -> dict[str, Any]:
+    from eventgate_ops.desk import note, report
+
+    times = {name: time and datetime.fromisoformat(time) for name, time in run.request["times"].items()}
+    store.existing()
+    found = report.report(_limited(store, run), expected=run.request["expected"], **times)
+    try:
+        note.write(found, run.request["output"])
+    except (PermissionError, FileNotFoundError, FileExistsError, IsADirectoryError, NotADirectoryError) as error:
+        raise InvalidInput(f"cannot write {run.request['output']}: {error.strerror}; give another --output") from error
+    return found
+
+
+EXECUTORS: dict[str, Executor] = {"gate": gate, "report": write_report}

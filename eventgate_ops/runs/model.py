@@ -1,0 +1,71 @@
+"""A run, as the list of its changes of state."""
+
+import json
+from datetime import datetime
+from typing import Any, Literal
+
+import msgspec
+
+State = Literal["running", "retrying", "dead-letter", "requeued", "succeeded", "launched"]
+
+
+class Change(msgspec.Struct, frozen=True, omit_defaults=True):
+    state: State
+    attempt: int
+    at: datetime
+    error: str | None = None
+    retries: int = 0
+    """Those used since the run began or was requeued."""
+    due: datetime | None = None
+
+
+class Run(msgspec.Struct):
+    run_id: str
+    kind: str
+    request: dict[str, Any]
+    """What is needed to try it again."""
+    changes: list[Change] = []
+    detail: dict[str, Any] = {}
+    """What a run that succeeded, or a job that was launched, says of itself."""
+
+    @property
+    def last(self) -> Change:
+        return self.changes[-1]
+
+    def add(self, changes: list[Change]) -> None:
+        """Success is final, whatever the clocks of different machines say."""
+        self.changes = sorted(
+            {*self.changes, *changes}, key=lambda c: (c.state == "succeeded", c.attempt, _ORDER[c.state])
+        )
+
+    def row(self, change: Change) -> dict[str, Any]:
+        detail = {"request": self.request, "retries": change.retries, "due": change.due}
+        row = {"run_id": self.run_id, "kind": self.kind, "state": change.state, "attempt": change.attempt}
+        return row | {"error": change.error, "started_at": change.at, "detail": msgspec.json.encode(detail).decode()}
+
+
+_ORDER = {"launched": 0, "running": 0, "retrying": 1, "dead-letter": 2, "requeued": 3, "succeeded": 4}
+
+
+def runs_from(rows: list[dict[str, Any]]) -> dict[str, Run]:
+    """From rows of the `runs` table."""
+    runs: dict[str, Run] = {}
+    for row in rows:
+        detail = json.loads(row["detail"] or "{}")
+        run = runs.setdefault(row["run_id"], Run(row["run_id"], row["kind"], {}))
+        run.request = detail.pop("request", run.request)
+        retries, due = detail.pop("retries", 0), detail.pop("due", None)
+        run.add(
+            [
+                Change(
+                    row["state"],
+                    row["attempt"],
+                    row["started_at"],
+                    row["error"],
+                    retries,
+                    due and datetime.fromisoformat(due),
+                )
+            ]
+        )
+        run.detail |= detail
+    return runs

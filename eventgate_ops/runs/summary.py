@@ -1,0 +1,28 @@
+"""Runs as plain data, for `--json` and the console."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from eventgate_ops.runs.model import Run
+
+
+def summaries(runs: Iterable[Run]) -> list[dict[str, Any]]:
+    """Newest first."""
+    return sorted(map(summary, runs), key=lambda run: run["updatedAt"], reverse=True)
+
+
+def summary(run: Run) -> dict[str, Any]:
+    failures = [change for change in run.changes if change.error]
+    return {
+        "runId": run.run_id,
+        "kind": run.kind,
+        "state": run.last.state,
+        "attempts": run.last.attempt,
+        "retriesUsed": max(0, run.last.retries - (run.last.state == "retrying")),
+        "updatedAt": run.last.at,
+        "nextAttemptAt": run.last.due,
+        "errors": [
+            f"[attempt {change.attempt}] [after {change.at:%Y-%m-%dT%H:%M:%SZ}] {change.error}" for change in failures
+        ],
+        "detail": run.detail,
+    }

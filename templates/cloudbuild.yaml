@@ -1,0 +1,5 @@
+# Builds the image and tells it its own name. Give the name as the substitution _IMAGE.
+steps:
+  - name: gcr.io/cloud-builders/docker
+    args: [build, --build-arg, "IMAGE=${_IMAGE}", --tag, "${_IMAGE}", .]
+images: ["${_IMAGE}"]
