@@ -39,6 +39,7 @@ def timed(*args: object) -> Timed:
 def _feed(path: Path, start: int, end: int, currency: str) -> Path:
     rows = "SELECT 'e' || i AS eventId, (i % 100000) || '.25' AS amount, $currency AS currency FROM range($a, $b) t(i)"
     with duckdb.connect(config={"memory_limit": "200MB"}) as connection:
+        connection.execute("SET enable_progress_bar = false")
         connection.sql(rows, params={"currency": currency, "a": start, "b": end}).query(
             "feed", f"COPY feed TO '{path}' (FORMAT json)"
         )

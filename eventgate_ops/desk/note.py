@@ -8,6 +8,7 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from eventgate import locations
+from eventgate.errors import InvalidInput
 from eventgate_ops.cli.output import cell_text, printable
 from eventgate_ops.desk.pending import age
 
@@ -35,8 +36,10 @@ class _Table(NamedTuple):
 
 
 def write(report: dict[str, Any], location: str) -> None:
-    """As HTML if the name ends so, and otherwise as Markdown."""
-    render = as_html if location.lower().endswith((".html", ".htm")) else as_markdown
+    """The suffix chooses the format."""
+    render = {"md": as_markdown, "html": as_html, "htm": as_html}.get(location.rpartition(".")[2].lower())
+    if render is None:
+        raise InvalidInput(f"--output {location}: end the name with .md or .html")
     with locations.open_write(location) as file:
         file.write(render(report).encode())
 

@@ -14,16 +14,14 @@ from eventgate_ops.desk.jobs import dataflow_jobs
 from eventgate_ops.desk.masking import Masking
 from eventgate_ops.desk.pending import summary
 from eventgate_ops.desk.selection import Selection
+from eventgate_ops.runs.model import runs_from
 from eventgate_ops.status import contract_as_of, store_status
 
+_FAILED = ("retrying", "dead-letter", "requeued")
 _MISSING_EVIDENCE = """
 SELECT COUNT(*) AS records FROM {open_rejections}
 WHERE record_id IN (SELECT record_id FROM {rejections} WHERE payload IS NULL AND payload_uri IS NULL)
   AND record_id NOT IN (SELECT record_id FROM {resolutions} WHERE correction IS NOT NULL)"""
-_FAILED_RUNS = """
-SELECT run_id, state FROM (SELECT run_id, state FROM {runs} WHERE kind = 'gate'
-  QUALIFY ROW_NUMBER() OVER (PARTITION BY run_id ORDER BY recorded_at DESC) = 1)
-WHERE state IN ('retrying', 'dead-letter') ORDER BY run_id"""
 
 
 def report(
@@ -38,7 +36,8 @@ def report(
         pending = summary(store, Selection(since=since), as_of=as_of, contract=contract)
         totals = list(_totals(store, catalog, scope, as_of))
         missing = store.rows(_MISSING_EVIDENCE, scope=scope)[0]["records"] if pending["openRecords"] else 0
-        failed = [{"runId": row["run_id"], "state": row["state"]} for row in store.rows(_FAILED_RUNS, scope=scope)]
+        runs = runs_from(store.rows("SELECT * FROM {runs} WHERE kind = 'gate' ORDER BY run_id", scope=scope)).values()
+        failed = [{"runId": run.run_id, "state": run.last.state} for run in runs if run.last.state in _FAILED]
         running = [job.run_id for job in dataflow_jobs(store, as_of) if job.active]
     open_days = sorted({line["day"].isoformat() for line in totals if line["provisional"]})
     causes = {

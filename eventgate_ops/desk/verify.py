@@ -1,6 +1,5 @@
 """Compares the layers of a store: run records, counts, tables and views. It repairs nothing."""
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
@@ -11,6 +10,7 @@ from eventgate.stores import Scope, Store
 from eventgate.stores.mismatches import mismatches
 from eventgate_ops.desk.audit import audit_entries
 from eventgate_ops.desk.jobs import dataflow_jobs, job_of
+from eventgate_ops.runs.model import runs_from
 from eventgate_ops.status import store_status
 
 _COUNTED = {"accepted": "accepted", "duplicate": "duplicates", "rejected": "rejected"}
@@ -26,9 +26,6 @@ FROM {counts} GROUP BY run_id"""
 _WRITTEN = """
 SELECT run_id, state, COUNT(*) AS records, COUNTIF(received_at >= @closed_at) AS recent FROM %s
 WHERE NOT STARTS_WITH(run_id, 'replay-') GROUP BY run_id, state"""
-_RUNS = """
-SELECT run_id, kind, state, detail FROM {runs} WHERE TRUE
-QUALIFY ROW_NUMBER() OVER (PARTITION BY run_id ORDER BY recorded_at DESC) = 1"""
 _RESOLVED = "SELECT reference, state, COUNT(*) AS records FROM {resolutions} GROUP BY reference, state"
 # code: (the ids that show it, what they are, what to do)
 _ODDITIES = {
@@ -111,13 +108,12 @@ def _of_runs(store: Store, since: datetime | None) -> Iterator[Gap]:
     compared = {run for run in counted.keys() | written.keys() if not (since and run.startswith("stream-"))}
     for run in sorted(compared):
         yield from _of_run(run, counted[run], written[run])
-    for record in store.rows(_RUNS):
-        run_id = record["run_id"]
-        if record["state"] == "dead-letter":
+    for run_id, record in runs_from(store.rows("SELECT * FROM {runs}")).items():
+        if record.last.state == "dead-letter":
             action = f"see `eventgate runs show {run_id}`, mend the cause, then `eventgate runs requeue {run_id}`"
             yield Gap("run-failed", f"{run_id} failed and is not retried", action)
-        recorded = json.loads(record["detail"] or "{}").get("counts") if record["state"] == "succeeded" else None
-        if record["kind"] == "gate" and recorded and not since and +Counter(recorded) != _numbers(counted[run_id]):
+        recorded = record.detail.get("counts")
+        if record.kind == "gate" and recorded and not since and +Counter(recorded) != _numbers(counted[run_id]):
             yield Gap("run-record", f"the record of {run_id} does not agree with its row of `metrics`", _RESTORE)
 
 

@@ -1,4 +1,7 @@
 import json
+import subprocess
+import sys
+import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -76,3 +79,19 @@ def test_only_evidence_resolved_long_enough_ago_expires(store, people, eventgate
     assert store.rows("SELECT record_id FROM {rejections} WHERE payload IS NULL") == [{"record_id": "old"}]
     assert states(store) == before
     assert eventgate("erase", "--expired", "--json").json["erasedRecords"] == 0
+
+
+def test_no_commit_of_another_process_is_lost_while_the_file_is_rewritten(store):
+    deliver(store, [b"?"])
+    script = """
+import sys
+from eventgate.stores import open_store
+store = open_store(sys.argv[1])
+for _ in range(8):
+    store.commit(store.catalog(), {"audit": [{"action": "test"}]})
+"""
+    with subprocess.Popen([sys.executable, "-c", script, store.address]) as writer:
+        while writer.poll() is None:
+            store.purge()
+            time.sleep(0.06)  # lets the writer have its turn
+    assert (writer.returncode, len(store.rows("SELECT * FROM {audit}"))) == (0, 8)

@@ -109,3 +109,12 @@ def test_verify_names_each_gap(store, eventgate, tmp_path, damage, codes):
     assert {gap["code"] for gap in outcome.json["gaps"]} == codes
     assert outcome.status == eventgate("verify").status == bool(codes)
     assert codes or eventgate("verify", "--since", "1h").status == 0
+
+
+def test_a_dead_run_is_a_gap_and_makes_the_figures_provisional(store, eventgate):
+    deliver(store, [payment("A")])
+    run = {"run_id": "run-1", "kind": "gate", "attempt": 1, "started_at": datetime.now(UTC)}
+    store.commit(store.catalog(), {"runs": [run | {"state": "dead-letter"}, run | {"state": "running"}]})
+    assert [gap["code"] for gap in eventgate("verify", "--json").json["gaps"]] == ["run-failed"]
+    report = eventgate("report", "--json").json
+    assert (report["provisional"], report["failedRuns"]) == (True, [{"runId": "run-1", "state": "dead-letter"}])
