@@ -40,13 +40,12 @@ def migrate(
     Example:
       eventgate migrate sales-v2.yaml --apply --reference CHG-42 --note "Dates now arrive day first"
     """
+    from eventgate_ops.desk.changes import Approval
     from eventgate_ops.schema import migration
 
     if restore == bool(new_contract):
         raise InvalidInput("give either NEW_CONTRACT or --restore")
-    if apply and not all((text or "").strip() for text in (reference, note, actor)):
-        raise InvalidInput("--apply is recorded with who and why; add --reference R and --note TEXT")
-    approval = migration.Approval(reference or "", note or "", actor) if apply else None
+    approval = Approval(reference or "", note or "", actor) if apply else None
     new = load_contract(new_contract) if new_contract else None
     opened = options.existing_store(store, new_contract or contract)
     found = migration.migrate(opened, new, approval=approval, max_bytes=max_bytes)

@@ -1,7 +1,6 @@
 """Moves a store to another contract version, or back. It adds columns and replaces views, and changes no row."""
 
 import json
-from dataclasses import dataclass
 from typing import Any
 
 from eventgate.contract import Contract
@@ -10,24 +9,18 @@ from eventgate.stores import Catalog, Store
 from eventgate.stores.base import Query
 from eventgate.stores.conversions import namesake
 from eventgate.stores.views import views
+from eventgate_ops.desk.audit import audit_entries
+from eventgate_ops.desk.changes import Approval
 from eventgate_ops.schema.consumers import Consumers
 from eventgate_ops.schema.diff import contract_diff
 from eventgate_ops.schema.impact import Impact, impact_of
 
 _VALUE_BYTES = 8
-_EARLIER = "SELECT action, detail FROM {audit} WHERE reference = @reference AND action IN ('migrate', 'restore')"
 RESTORE_LIMITS = [
     "A restore puts back the views and the contract. It removes no row and no column, and changes no verdict.",
     "A newer value that the earlier type cannot hold exactly is null in `events`, and stays in `accepted`.",
     "A running job keeps its own contract until it is restarted.",
 ]
-
-
-@dataclass(frozen=True)
-class Approval:
-    reference: str
-    note: str
-    actor: str
 
 
 def migrate(
@@ -40,7 +33,7 @@ def migrate(
     action = "migrate" if contract else "restore"
 
     def attempt(catalog: Catalog) -> dict[str, Any]:
-        repeated = bool(approval) and _is_repeat(store, catalog, action, contract, approval)
+        repeated = approval is not None and _is_repeat(store, catalog, action, contract, approval)
         target = contract or (catalog.contract if repeated else catalog.restore_point)
         if target is None:
             raise InvalidInput(f"{store.address} has no contract before version {catalog.contract.version} to restore")
@@ -53,8 +46,8 @@ def migrate(
         applied = bool(approval) and not unchanged and not preview["refusals"]
         if approval and applied:
             detail = {key: preview[key] for key in ("fromVersion", "toVersion", "values", "resendsUnmatched", "writes")}
-            entry = {"action": action, **vars(approval), "detail": json.dumps(detail)}
-            store.commit(catalog, {"audit": [entry]}, after=after)
+            entry = {"action": action, "reference": approval.reference, "actor": approval.actor, "note": approval.note}
+            store.commit(catalog, {"audit": [entry | {"detail": json.dumps(detail)}]}, after=after)
         elif approval and unchanged:
             store.repair(catalog)  # on BigQuery, a migration that crashed may have left its views behind
         return preview | {"applied": applied, "unchanged": unchanged}
@@ -63,14 +56,11 @@ def migrate(
     return store.transact(attempt)
 
 
-def _is_repeat(
-    store: Store, catalog: Catalog, action: str, contract: Contract | None, approval: Approval | None
-) -> bool:
+def _is_repeat(store: Store, catalog: Catalog, action: str, contract: Contract | None, approval: Approval) -> bool:
     """A reference names one change, so a restore that is run twice goes back only once."""
-    assert approval
-    earlier = [row for row in store.rows(_EARLIER, {"reference": approval.reference}) if row["action"] == action]
+    earlier = audit_entries(store, actions=[action], reference=approval.reference)
     for row in earlier:
-        version = json.loads(row["detail"])["toVersion"]
+        version = row["detail"]["toVersion"]
         if version != catalog.contract.version or (contract and contract.version != version):
             raise InvalidInput(f"{approval.reference} took this store to version {version}; give another --reference")
     return bool(earlier)
