@@ -40,10 +40,8 @@ Block = Heading | Table | str
 
 
 def write(blocks: list[Block], location: str) -> None:
-    """The suffix chooses the format."""
-    render = {"md": as_markdown, "html": as_html, "htm": as_html}.get(location.rpartition(".")[2].lower())
-    if render is None:
-        raise InvalidInput(f"--output {location}: end the name with .md or .html")
+    """As HTML if the name ends so, and otherwise as Markdown."""
+    render = as_html if location.lower().endswith((".html", ".htm")) else as_markdown
     with locations.open_write(location) as file:
         file.write(render(blocks).encode())
 

@@ -1,0 +1,103 @@
+"""Reads one side's rows by the gate's checks, whether it uses the contract's field names or its column names."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+import pyarrow as pa
+from msgspec.structs import replace as changed
+
+from eventgate.arrays import matches, nulls, only
+from eventgate.checks import check_cells
+from eventgate.contract import Contract, Field
+from eventgate.contract.spec import FieldSpec
+from eventgate.payloads.cells import Cells
+from eventgate.payloads.column_names import match_columns
+from eventgate.payloads.reading import read_cells
+from eventgate.payloads.table_cells import table_cells
+from eventgate.payloads.typed_columns import plain_rows
+from eventgate.records import make_records
+
+_STORE_MARK = "_event_id"
+"""A side with this column is a copy of a store's table."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    contract: Contract
+    """With the paths that this side uses, and only the fields that are read."""
+    in_minor_units: frozenset[str]
+    """The labels of the money columns that hold 1230 for 12.30."""
+
+    @classmethod
+    def of(cls, contract: Contract, needed: Collection[Field], names: Sequence[str], *, only_needed: bool) -> "Reading":
+        """`names` are the side's columns, dotted if nested. With `only_needed`, its other columns are passed over."""
+        minor: set[str] = set()
+        specs = _specs(contract.fields, names, _STORE_MARK in names, minor)
+        specs = {
+            field.name: specs[field.name] if field in needed else changed(specs[field.name], required=False)
+            for field in contract.fields
+            if field in needed or not only_needed
+        }
+        spec = contract.spec
+        if only_needed or _STORE_MARK in names:
+            spec = changed(spec, unknown_fields="keep")
+        if len(specs) < len(contract.fields):  # a rule may read a field that is left out
+            spec = changed(spec, rules=[])
+        return cls(_with(replace(contract, spec=spec), specs), frozenset(minor))
+
+    def of_records(self, records: pa.Table) -> pa.Table:
+        parts = read_cells(self.contract, records)
+        return pa.concat_tables(self._check(records if rows.all() else records.filter(rows), c) for rows, c in parts)
+
+    def of_table(self, table: pa.Table) -> pa.Table:
+        blank = pa.nulls(len(table), pa.string())
+        return self._check(make_records(blank, blank), table_cells(self.contract, table))
+
+    def _check(self, records: pa.Table, cells: Cells) -> pa.Table:
+        self._as_major_units(self.contract.fields, cells)
+        return check_cells(self.contract, records, cells, fingerprinted=False)
+
+    def _as_major_units(self, fields: Sequence[Field], cells: Cells) -> None:
+        """So that the field's limits and rules apply as they are written."""
+        for field in fields:
+            cell = cells.by_name[field.name]
+            if isinstance(cell.elements, Cells):
+                self._as_major_units(field.members, cell.elements)
+            elif field.label in self.in_minor_units:
+                cell = cell.elements or cell
+                scale, whole = (field.item or field).scale, matches(cell.text, "[+-]?[0-9]{1,18}")
+                wrong = ~whole & ~nulls(cell.text)
+                amounts = only(cell.text, whole).cast(pa.decimal128(38, 0)).view(pa.decimal128(38, scale))
+                cell.text = plain_rows(pa.table({"amount": amounts}))[0].field(0)
+                cell.wrong, cell.standard = wrong if cell.wrong is None else wrong | cell.wrong, True
+
+
+def _with(contract: Contract, specs: dict[str, FieldSpec]) -> Contract:
+    return replace(contract, spec=changed(contract.spec, fields=specs))
+
+
+def _specs(fields: Sequence[Field], names: Sequence[str], stored: bool, minor: set[str]) -> dict[str, FieldSpec]:
+    """A field is read by its own name if the side has that, and otherwise by its column, as the store holds it."""
+    fields = [field if field.path else replace(field, path=(field.name,)) for field in fields]
+    by_name = match_columns(fields, names)
+    free = {name.strip().lower(): name for at, name in enumerate(names) if at not in by_name.positions.values()}
+    specs = {}
+    for field in fields:
+        spec = changed(field.spec, column=field.column, attribute=None)
+        own = names[by_name.positions[field.name]] if field.name in by_name.positions else None
+        name = own or free.get(field.column.lower())
+        if own in (field.name, field.column) and own and "." not in own:  # a JSON key is matched exactly
+            spec = changed(spec, path=own)
+        if name and (stored or not own) and field.name not in by_name.ambiguous:
+            spec = changed(spec, path=name.strip())
+            if (field.item or field).type == "minor_units":
+                minor.add(field.label)
+                numbers = {"items": changed(field.item.spec, numbers=True)} if field.item else {"numbers": True}
+                spec = changed(spec, **numbers)
+            elif field.type in ("date", "timestamp") and "iso" not in field.formats:
+                spec = changed(spec, format=[*field.formats, "iso"])
+        if field.members and name:
+            inner = [other.removeprefix(f"{name}.") for other in names if other.startswith(f"{name}.")]
+            spec = changed(spec, fields=_specs(field.members, inner, stored, minor))
+        specs[field.name] = spec
+    return specs

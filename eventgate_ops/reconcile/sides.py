@@ -1,0 +1,221 @@
+"""The three kinds of side: files, a store and a BigQuery table. Each hands out its rows as pieces of work."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import UTC, date, datetime
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+
+from eventgate.column_types import Dialect, quote
+from eventgate.contract import Contract, Field
+from eventgate.errors import InvalidInput
+from eventgate.files import InputFile, Split, find_files, read_split
+from eventgate.files.csv_header import column_problem
+from eventgate.files.planning import SPLIT_BYTES, plan
+from eventgate.files.reading import read_payloads
+from eventgate.payloads import strict_json
+from eventgate.payloads.column_names import match_columns
+from eventgate.stores import Scope, open_store
+from eventgate.stores.base import Query
+from eventgate.stores.scope import time_sql
+from eventgate_ops.reconcile.reading import Reading
+from eventgate_ops.reconcile.request import Request
+
+Work = Callable[[], pa.Table]
+"""Gives `values`, by the columns of the side's own contract; and for rows that were checked, `faults` and more."""
+
+_NAMING_RECORDS = 200
+
+
+class Side(ABC):
+    kind: str
+    on_bigquery = False
+
+    def __init__(self, address: str, request: Request, contract: Contract) -> None:
+        self.address, self.request, self.contract = address, request, contract
+        self.fields = {field: self._counterpart(field) for field in request.needed}
+        """For each field of the request's contract, this side's."""
+        self.unread = [field.column for field in contract.fields if field not in self.fields.values()]
+
+    @abstractmethod
+    def work(self, scratch: str) -> Iterator[tuple[Work, Contract]]:
+        """Each piece, with the contract that its faults refer to."""
+
+    def plan(self) -> dict[str, Any]:
+        return {"address": self.address, "kind": self.kind, "sql": None, "estimatedBytes": None, "lowerBound": False}
+
+    def _counterpart(self, field: Field) -> Field:
+        by_column = {own.column.lower(): own for own in self.contract.fields}
+        own = by_column.get(field.column.lower()) or {own.name: own for own in self.contract.fields}.get(field.name)
+        if own is None:
+            fix = f"give its field `column: {field.column}`, or leave it out with --columns"
+            raise InvalidInput(f"the contract of {self.address} has nothing to compare with {field.name}; {fix}")
+        types = {own.type, field.type}
+        exact = types <= {"integer", "decimal", "minor_units", "string"}
+        if own.column_type != field.column_type and not exact and (own.type, field.type) != ("integer", "float"):
+            raise InvalidInput(
+                f"{field.name} is {field.column_type}, and {own.column_type} in {self.address}; "
+                "give it the same type in both contracts, or leave it out with --columns"
+            )
+        return own
+
+    def _reading(self, names: list[str], *, only_needed: bool = False) -> Reading:
+        only_needed |= self.request.columns is not None
+        return Reading.of(self.contract, self.fields.values(), names, only_needed=only_needed)
+
+    def _slice_sql(self, column: str, dialect: Dialect) -> str:
+        def literal(bound: date) -> str:
+            return time_sql(bound, dialect) if isinstance(bound, datetime) else f"DATE '{bound}'"
+
+        limits = zip((">=", "<"), self.request.bounds, strict=True)
+        inside = " AND ".join(f"{column} {sign} {literal(bound)}" for sign, bound in limits if bound)
+        return f" WHERE ({inside}) OR {column} IS NULL" if inside else ""
+
+
+class Files(Side):
+    kind = "files"
+
+    def __init__(self, address: str, request: Request, contract: Contract) -> None:
+        super().__init__(address, request, contract)
+        self.locations = find_files([address])
+
+    def work(self, scratch: str) -> Iterator[tuple[Work, Contract]]:
+        for location in self.locations:
+            file = self._planned(location, scratch)
+            reading = self._reading(_names(file))
+            if file.csv and (problem := column_problem(file.csv.header, reading.contract.fields)):
+                raise InvalidInput(f"{location}: {problem.partition(';')[0]}; add it, or leave it out with --columns")
+            for split in file.splits:
+                yield partial(_checked_split, reading, split), reading.contract
+
+    def _planned(self, location: str, scratch: str) -> InputFile:
+        """The header is the line that names the identity, in either way."""
+        spec, errors = self.contract.spec, []
+        identity = [self.fields[field] for field in self.request.contract.identity]
+        for names in ([], [field.column for field in identity]):
+            fields = Reading.of(self.contract, identity, names, only_needed=True).contract.fields
+            try:
+                return plan(location, spec.files, fields, scratch, SPLIT_BYTES, spec.max_bytes)
+            except InvalidInput as error:
+                errors.append(error)
+                if "required column absent" not in str(error):
+                    raise
+        raise errors[0]
+
+
+def _checked_split(reading: Reading, split: Split) -> pa.Table:
+    records = read_split(reading.contract, split, received_at=datetime.now(UTC))
+    return reading.of_records(records) if len(records) else records
+
+
+def _names(file: InputFile) -> list[str]:
+    if file.csv or not file.splits:
+        return list(file.csv.header) if file.csv else []
+    payloads, _, settings = read_payloads(file.splits[0])
+    if settings:
+        return list(_keys(settings["columns"]))
+    rows = map(strict_json.read_payload, payloads[:_NAMING_RECORDS].to_pylist())
+    return list(dict.fromkeys(key for row in rows for key in _keys(row)))
+
+
+def _keys(value: Any, prefix: str = "") -> Iterator[str]:
+    for one in value if isinstance(value, list) else [value]:
+        for key, member in one.items() if isinstance(one, dict) else ():
+            yield prefix + key
+            yield from _keys(member, f"{prefix}{key}.")
+
+
+class StoreSide(Side):
+    """The view `events`, at one time. Its values passed the gate, so they are not checked again."""
+
+    kind = "store"
+
+    def __init__(self, address: str, request: Request) -> None:
+        self.store = open_store(address, max_bytes=request.max_bytes)
+        self.catalog = self.store.existing()
+        super().__init__(address, request, self.catalog.contract)
+        if [self.fields[field] for field in request.contract.identity] != list(self.contract.identity):
+            raise InvalidInput(f"{address} has another identity than {request.contract.name}; check --contract")
+        self.on_bigquery = self.store.dialect == "bigquery"
+        now = datetime.now(UTC)
+        self.scope = Scope(as_of=request.as_of or max(now, self.catalog.committed_at or now))
+        dialect, time = self.store.dialect, request.event_time
+        columns = ", ".join(quote(field.column, dialect) for field in self.fields.values())
+        where = self._slice_sql(quote(self.fields[time].column, dialect), dialect) if time and self.on_bigquery else ""
+        self.query = Query(f"SELECT {columns} FROM {{events}}{where}", scope=self.scope)
+
+    def work(self, scratch: str) -> Iterator[tuple[Work, Contract]]:
+        schema = pa.schema([(field.column, field.column_type.arrow()) for field in self.fields.values()])
+        for rows in filter(len, self.store.run_batches(self.query)):
+            yield partial(pa.table, {"values": rows.cast(schema).to_struct_array()}), self.contract
+
+    def plan(self) -> dict[str, Any]:
+        estimate = getattr(self.store, "estimate", None)
+        if not estimate:
+            return super().plan()
+        # Rows that were just streamed are in no dry run, nor is the query that explains missing events.
+        sql = self.store.sql_of(self.query)
+        return super().plan() | {"sql": sql, "estimatedBytes": estimate(self.query), "lowerBound": True}
+
+
+class TableSide(Side):
+    kind, on_bigquery = "table", True
+
+    def __init__(self, address: str, request: Request, contract: Contract) -> None:
+        from eventgate.stores.bigquery_tables import table_parts, table_types
+
+        super().__init__(address, request, contract)
+        types = table_types(address)
+        if types is None:
+            raise InvalidInput(f"there is no table {address}; check the name")
+        names = list(types)
+        self.reading = self._reading(names, only_needed=len(self.fields) < len(contract.fields))
+        fields = self.reading.contract.fields
+        found = {name: names[at] for name, at in match_columns(fields, names).positions.items()}
+        for field in fields:  # a json field may be a whole record
+            if member := next((name for name in names if name.startswith(".".join(field.path) + ".")), None):
+                found.setdefault(field.name, member)
+        if absent := [field.name for field in fields if field.spec.required and field.name not in found]:
+            raise InvalidInput(f"{address} has no column for {absent[0]}; add it, or leave it out with --columns")
+        read = dict.fromkeys(name.partition(".")[0] for name in found.values())
+        self.unread = [name for name in dict.fromkeys(name.partition(".")[0] for name in names) if name not in read]
+        columns = ", ".join(quote(name, "bigquery") for name in read)
+        self.sql = f"SELECT {columns} FROM `{'.'.join(table_parts(address))}`"
+        time = request.event_time and self.fields[request.event_time]
+        if time and types.get(found.get(time.name, "")) == time.column_type.sql("bigquery"):
+            column = ".".join(quote(name, "bigquery") for name in found[time.name].split("."))
+            self.sql += self._slice_sql(column, "bigquery")
+
+    def work(self, scratch: str) -> Iterator[tuple[Work, Contract]]:
+        from eventgate.stores.bigquery_tables import read_batches
+
+        for rows in filter(len, read_batches(self.address, self.sql, self.request.max_bytes)):
+            yield partial(self.reading.of_table, rows), self.reading.contract
+
+    def plan(self) -> dict[str, Any]:
+        from eventgate.stores.bigquery_tables import estimate
+
+        size, lower_bound = estimate(self.address, self.sql)
+        return super().plan() | {"sql": self.sql, "estimatedBytes": size, "lowerBound": lower_bound}
+
+
+def is_store(address: str) -> bool:
+    if address.startswith("bq://"):
+        return address.rpartition(":")[2].count(".") < 2
+    if os.path.isfile(address):
+        with suppress(OSError), open(address, "rb") as file:
+            head = file.read(16)
+            return head[8:12] == b"DUCK" and b"\0" in head
+    return address.endswith(".duckdb")
+
+
+def open_side(address: str, request: Request, contract: Contract | None = None) -> Side:
+    if is_store(address):
+        if contract:
+            raise InvalidInput(f"{address} is a store, which has its own contract; leave out --target-contract")
+        return StoreSide(address, request)
+    return (TableSide if address.startswith("bq://") else Files)(address, request, contract or request.contract)
