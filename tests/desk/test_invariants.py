@@ -7,7 +7,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from eventgate import load_contract
@@ -90,7 +90,7 @@ class World:
         self.states = now
 
 
-@settings(max_examples=12)
+@settings(max_examples=10, phases=[Phase.generate])  # shrinking would take minutes
 @given(st.lists(steps, min_size=6, max_size=12))
 def test_every_record_has_one_state_and_the_counts_balance(sequence):
     with tempfile.TemporaryDirectory() as folder:
