@@ -29,7 +29,8 @@ def _key(number: int) -> str:
 
 
 def payment(number: int, cents: int) -> str:
-    return f'{{"eventId":"{_key(number)}","amount":"{cents // 100}.{cents % 100:02d}","currency":"{"USD" if number % 3 else "EUR"}"}}'
+    currency = "USD" if number % 3 else "EUR"
+    return f'{{"eventId":"{_key(number)}","amount":"{cents // 100}.{cents % 100:02d}","currency":"{currency}"}}'
 
 
 def usual(number: int, cents: int, make: Maker) -> tuple[list[str], tuple[int, int, int]]:

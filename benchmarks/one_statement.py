@@ -1,4 +1,4 @@
-"""The machine's limit: one DuckDB statement reads, checks, groups and stores. Its JSON is laxer and it keeps no evidence.
+"""The machine's limit: one DuckDB statement reads, checks, groups and stores, with laxer JSON and no evidence.
 
 Usage: INPUT STORE. Prints the number of accepted events.
 """

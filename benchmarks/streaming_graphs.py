@@ -13,7 +13,7 @@ from pathlib import Path
 import apache_beam as beam
 import pyarrow as pa
 from apache_beam.io.gcp.pubsub import PubsubMessage
-from apache_beam.transforms.window import FixedWindows, TimestampedValue
+from apache_beam.transforms.window import FixedWindows, GlobalWindows
 from apache_beam.utils.timestamp import Timestamp
 from google.cloud.bigquery_storage_v1 import types
 
@@ -28,11 +28,11 @@ from transforms import parse, testing
 SENT: Counter[str] = Counter()
 
 
-def source(path: str) -> Iterator[TimestampedValue]:
+def source(path: str) -> Iterator[bytes]:
     for second, messages in pickle.loads(Path(path).read_bytes()):
-        time = Timestamp(second)
+        at = GlobalWindows.windowed_value(None, Timestamp(second))
         for message in messages:
-            yield TimestampedValue(message, time)
+            yield at.with_value(message)
 
 
 def append_rows(request: types.AppendRowsRequest) -> types.AppendRowsResponse:
@@ -73,7 +73,10 @@ def stock(messages: beam.PCollection) -> None:
         "rejections": (parsed.rejected, judged.rejected) | beam.Flatten(),
     }.items():
         sink = beam.io.WriteToBigQuery(
-            f"p:d.{name}", method="STREAMING_INSERTS", create_disposition="CREATE_NEVER", test_client=InsertAll()
+            f"test-project:d.{name}",
+            method="STREAMING_INSERTS",
+            create_disposition="CREATE_NEVER",
+            test_client=InsertAll(),
         )
         _ = rows | f"Load {name}" >> beam.Map(json.loads) | f"Write {name}" >> sink
 

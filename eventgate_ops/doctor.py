@@ -105,7 +105,7 @@ def _subscription(settings: Any) -> Iterator[Finding]:
     yield _finding(
         "retention",
         kept < _RETENTION,
-        "a seek cannot recover a cancelled job for seven days; set --retain-acked-messages --message-retention-duration=7d",
+        "too short for a seek to recover a week; set --retain-acked-messages --message-retention-duration=7d",
         f"acknowledged messages are kept for {kept.days} days",
     )
 

@@ -18,7 +18,7 @@ from eventgate.contract import Contract, load_contract
 from eventgate.durations import Duration
 from eventgate.rows import rows_of, stamped, verdict_tables
 from eventgate.rules.lookups import refresh_lookups
-from eventgate.streaming.messages import header, records_of, time_of, unpack
+from eventgate.streaming.messages import header, records_from, time_of, unpack
 from eventgate.verdicts import judge, without_redeliveries
 from transforms.count import Tally
 from transforms.counters import add_to_counters
@@ -178,7 +178,7 @@ class _JudgeFn(TimedDoFn):
         ledger.judgings += 1
         # The views take a record's earliest verdict, so a shard's times must rise even if it moves to a slower clock.
         ledger.judged_at = max(time.time_ns() // 1000, ledger.judged_at + 1)
-        delivered = records_of(unpack(pieces), source=self.source, salt=f"{self.run_id} {shard} {ledger.judgings}")
+        delivered = records_from(unpack(pieces), source=self.source, salt=f"{self.run_id} {shard} {ledger.judgings}")
         records = without_redeliveries(delivered)
         checked = check(contract, records)
         verdicts = judge(contract, checked, memory.recall(checked["event_id"]))

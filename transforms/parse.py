@@ -9,15 +9,14 @@ from typing import Any
 import apache_beam as beam
 from apache_beam.metrics import Metrics
 from apache_beam.transforms.window import GlobalWindow, GlobalWindows
-from apache_beam.utils.timestamp import Timestamp
-from apache_beam.utils.windowed_value import WindowedValue
+from apache_beam.utils.windowed_value import create
 
 from eventgate.contract import Contract, load_contract
 from eventgate.durations import Duration
 from eventgate.errors import InvalidInput
 from eventgate.streaming.messages import Message, pack
 from eventgate.streaming.routing import router
-from eventgate.values.times import FIRST
+from eventgate.values.times import FIRST, LAST
 from transforms.counters import NAMESPACE
 from transforms.elements import message_of, serialized_message_of
 from transforms.settings import MAX_SHARDS, SHARDS, WINDOW, whole_milliseconds
@@ -25,6 +24,7 @@ from transforms.settings import MAX_SHARDS, SHARDS, WINDOW, whole_milliseconds
 Piece = tuple[int, bytes]
 
 _FLUSH_MESSAGES, _FLUSH_BYTES = 50_000, 8 << 20
+_LATEST = LAST - 10**15  # leaves room for a window's end
 _GLOBAL = (GlobalWindow(),)
 
 
@@ -72,10 +72,10 @@ class _ParseFn(beam.DoFn):
         self.messages: list[Message] = []
         self.size = 0
 
-    def process(self, element: Any, timestamp: Any = beam.DoFn.TimestampParam) -> Iterable[Any] | None:
-        micros = timestamp.micros
+    def process(self, element: Any, windowed: Any = beam.DoFn.WindowedValueParam) -> Iterable[Any] | None:
+        micros = windowed.timestamp_micros  # TimestampParam would build an object for each message
         # A bounded source may give no time at all.
-        message = self.decode(element, micros if FIRST <= micros < 2**57 else self.built_at)
+        message = self.decode(element, micros if FIRST <= micros <= _LATEST else self.built_at)
         self.messages.append(message)
         self.size += len(message[1])
         return self.finish_bundle() if self.size > _FLUSH_BYTES or len(self.messages) >= _FLUSH_MESSAGES else None
@@ -97,5 +97,5 @@ class _ParseFn(beam.DoFn):
             end = start + (window or 1000)
             piece = (max(shard, ~shard), pack(start, end, group))
             # The window's last instant is never before its messages, so it makes none of them late.
-            value = WindowedValue(piece, Timestamp(micros=end - 1000), _GLOBAL)
+            value = create(piece, end - 1000, _GLOBAL)
             yield beam.pvalue.TaggedOutput("quarantine", value) if shard < 0 else value

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import pyarrow as pa
 
@@ -20,12 +21,17 @@ def stage(folder: str, step: str, tables: Sequence[pa.Table]) -> str:
 
 
 def read_shard(location: str, shard: int) -> pa.RecordBatch:
-    with locations.open_read(location) as file:
+    with _open(location) as file:
         return pa.ipc.open_file(file).get_batch(shard)
 
 
 def read_all(staged: Iterable[str], columns: list[int] | None = None) -> Iterator[pa.RecordBatch]:
     for location in staged:
-        with locations.open_read(location) as file:
+        with _open(location) as file:
             reader = pa.ipc.open_file(file, options=pa.ipc.IpcReadOptions(included_fields=columns, use_threads=False))
             yield from map(reader.get_batch, range(reader.num_record_batches))
+
+
+def _open(location: str) -> Any:
+    """A local file is mapped, which saves a copy and reads only the columns that are used."""
+    return locations.open_read(location) if locations.is_remote(location) else pa.memory_map(location)

@@ -18,6 +18,7 @@ from eventgate.errors import InvalidInput, RunFailed
 from eventgate.stores.base import HeadMoved, Query, Store, Transaction
 from eventgate.stores.catalog import Catalog
 from eventgate.stores.scope import expand
+from eventgate.stores.tables import Table
 from eventgate.stores.views import views
 
 if TYPE_CHECKING:
@@ -28,6 +29,8 @@ Connection = duckdb.DuckDBPyConnection
 LOCK_WAIT_SECONDS = 600
 _BATCH_ROWS = 200_000
 _CONFIG: dict[str, Any] = {"autoinstall_known_extensions": False, "memory_limit": "900MB"}
+# Trying to compress these takes half of a commit's time, and they are what look-ups scan.
+_UNIQUE = {"_event_id", "_record_id", "_fingerprint", "event_id", "record_id", "fingerprint", "payload_sha256"}
 
 # DuckDB lets a process open a file in one mode at a time, so threads take turns as processes do.
 _turns: defaultdict[str, threading.RLock] = defaultdict(threading.RLock)
@@ -160,6 +163,10 @@ class DuckStore(Store):
             "CREATE OR REPLACE MACRO events_between(received_from, received_to) AS TABLE SELECT * FROM events "
             "WHERE _received_at >= received_from::TIMESTAMPTZ AND _received_at < received_to::TIMESTAMPTZ"
         )
+
+    def _column_sql(self, table: Table) -> dict[str, str]:
+        columns = super()._column_sql(table)
+        return columns | {name: f"{columns[name]} USING COMPRESSION uncompressed" for name in columns.keys() & _UNIQUE}
 
     def _commit(self, transaction: Transaction) -> None:
         with self._open(self.address, read_only=False) as connection:

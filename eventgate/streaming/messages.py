@@ -5,6 +5,8 @@ import struct
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
+from itertools import chain
+from typing import Any
 
 import msgspec
 import pyarrow as pa
@@ -15,7 +17,10 @@ from eventgate.records import make_records
 Message = tuple[str, bytes, str | None, int]
 """Record id (empty if the source gave none), payload, attributes as JSON, and microseconds since 1970."""
 
-# A piece is this header and then its messages as MessagePack. Running jobs hold pieces, so the layout is fixed.
+Columns = Sequence[Sequence[Any]]
+"""Messages, as one list for each of their four parts."""
+
+# A piece is this header and then its Columns as MessagePack. Running jobs hold pieces, so the layout is fixed.
 _HEADER = struct.Struct("<qqi")
 _encode, _decode = msgspec.msgpack.Encoder().encode, msgspec.msgpack.Decoder().decode
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -35,7 +40,7 @@ def attributes_json(attributes: Mapping[str, str] | None) -> str | None:
 
 def pack(window_start: int, window_end: int, messages: Sequence[Message]) -> bytes:
     """The count is taken here, at the read, and travels beside the messages to be checked against their verdicts."""
-    return _HEADER.pack(window_start, window_end, len(messages)) + _encode(messages)
+    return _HEADER.pack(window_start, window_end, len(messages)) + _encode(list(zip(*messages, strict=True)))
 
 
 def header(piece: bytes) -> tuple[int, int, int]:
@@ -43,19 +48,22 @@ def header(piece: bytes) -> tuple[int, int, int]:
     return _HEADER.unpack_from(piece)
 
 
-def unpack(pieces: Iterable[bytes]) -> list[Message]:
-    messages = []
-    for piece in pieces:
-        messages += _decode(memoryview(piece)[_HEADER.size :])
-    return messages
+def unpack(pieces: Iterable[bytes]) -> Columns:
+    decoded = [_decode(memoryview(piece)[_HEADER.size :]) for piece in pieces]
+    return [list(chain.from_iterable(parts)) for parts in zip(*decoded, strict=True)]
 
 
 def records_of(messages: Sequence[Message], *, source: str | None = None, salt: str = "") -> pa.Table:
+    return records_from([[message[part] for message in messages] for part in range(4)], source=source, salt=salt)
+
+
+def records_from(columns: Columns, *, source: str | None, salt: str) -> pa.Table:
     """RECORDS. A message without an id gets one from its content, its place among equal ones, and `salt`."""
-    ids, payloads, attributes, times = ([message[part] for message in messages] for part in range(4))
-    if "" in ids:
+    ids, payloads, attributes, times = columns
+    if not all(ids):
+        ids = list(ids)
         seen: Counter[bytes] = Counter()
-        for index, message in enumerate(messages):
+        for index, message in enumerate(zip(*columns, strict=True)):
             if not message[0]:
                 content = _encode([salt, *message])
                 seen[content] += 1

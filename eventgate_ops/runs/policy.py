@@ -13,7 +13,8 @@ MAX_RETRIES = {"gate": 2, "report": 3}
 _LASTING_STATUS = {400, 401, 402, 403, 404}
 _LASTING_TEXT = re.compile(
     r"not found|no such file|syntax error|unrecognized name|invalid_grant|access denied|permission denied"
-    r"|(credits?|balance)\W.{0,20}(exhausted|too low)|(exhausted|insufficient|out of) credit|billing.{0,20}(disabled|not enabled)",
+    r"|(credits?|balance)\W.{0,20}(exhausted|too low)|(exhausted|insufficient|out of) credit"
+    r"|billing.{0,20}(disabled|not enabled)",
     re.IGNORECASE,
 )
 # BigQuery answers 403 to a rate limit too.

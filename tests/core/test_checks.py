@@ -150,7 +150,8 @@ fields:
   other: {type: integer, path: o.n, required: false}
 """)
 CLEAN = (
-    '{"first":"x","id":"A","n":1,"pre.ço":1.5,"f":0.1,"b":true,"t":1000,"l":"2026-01-01 10:00","c":{"id":"é"},"o":{"n":2}}'
+    '{"first":"x","id":"A","n":1,"pre.ço":1.5,"f":0.1,"b":true,'
+    '"t":1000,"l":"2026-01-01 10:00","c":{"id":"é"},"o":{"n":2}}'
 ).encode()
 SPLICES = [
     *(

@@ -73,7 +73,8 @@ def test_the_delay_doubles_to_an_hour_with_a_fixed_jitter():
 
 
 def test_secrets_are_removed():
-    text = 'GET https://u:hunter2@h/p?key=abc123&x=1 Authorization: Bearer tok.en {"client_secret": "s 1"} ya29.a0AfH6SMBxyz'
+    text = "GET https://u:hunter2@h/p?key=abc123&x=1 Authorization: Bearer tok.en"
+    text += ' {"client_secret": "s 1"} ya29.a0AfH6SMBxyz'
     cleaned = policy.without_secrets(text + " -----BEGIN PRIVATE KEY-----\nMIIE")
     assert not [secret for secret in ("hunter2", "abc123", "tok.en", "s 1", "a0Af", "MIIE") if secret in cleaned]
     assert "x=1" in cleaned
