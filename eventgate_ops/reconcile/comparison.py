@@ -1,5 +1,6 @@
 """The comparison itself, in DuckDB, which spills to the scratch folder what does not fit in its memory."""
 
+import functools
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -83,15 +84,20 @@ WHERE {" OR ".join(["s.event_id IS NULL", "t.event_id IS NULL", *differs])}""")
         sql = f"SELECT DISTINCT event_id FROM differences WHERE kind = '{kind}' ORDER BY event_id"
         return self._connection.sql(sql + _limit(limit)).to_arrow_table()
 
-    def changed(self, limit: int | None) -> list[tuple[str, list[str]]]:
-        """Each changed event with its sorted columns."""
+    def changed(self, limit: int | None) -> dict[str, list[str]]:
+        """Each changed event with its sorted columns. There can be millions, so equal lists are one object."""
         fields = self.layout.request.compared
-        flags = "".join(f", bool_or(differs_{n})" for n in range(len(fields)))
-        sql = f"SELECT event_id{flags} FROM differences WHERE kind = 'changed' GROUP BY event_id ORDER BY event_id"
-        return [
-            (event_id, sorted(field.column for field, flag in zip(fields, differs, strict=True) if flag))
-            for event_id, *differs in self._run(sql + _limit(limit)).fetchall()
-        ]
+        flags = " || ".join(["''", *(f"if(bool_or(differs_{n}), 'x', '-')" for n in range(len(fields)))])
+        sql = f"SELECT event_id, {flags} FROM differences WHERE kind = 'changed' GROUP BY event_id ORDER BY event_id"
+
+        @functools.cache
+        def columns(marks: str) -> list[str]:
+            return sorted(field.column for field, mark in zip(fields, marks, strict=True) if mark == "x")
+
+        found: dict[str, list[str]] = {}
+        for batch in self._batches(sql + _limit(limit)):
+            found.update(zip(batch[0].to_pylist(), map(columns, batch[1].to_pylist()), strict=True))
+        return found
 
     def explain(self, pieces: Iterable[pa.Table]) -> dict[str, int]:
         """Takes EXPLANATIONS of the missing events that a store knows. Returns the number of events in each state."""
@@ -112,7 +118,10 @@ WHERE {" OR ".join(["s.event_id IS NULL", "t.event_id IS NULL", *differs])}""")
 SELECT d.*, state || coalesce(': ' || nullif(array_to_string(list_sort(reasons), ' '), ''), '') AS explanation
 FROM differences AS d LEFT JOIN explanations USING (event_id) ORDER BY """
         order = "d.event_id" if self._source == "source" else "ALL"
-        return iter(self._connection.sql(sql + order + _limit(limit)).to_arrow_reader(_BATCH_ROWS))
+        return self._batches(sql + order + _limit(limit))
+
+    def _batches(self, sql: str) -> Iterator[pa.RecordBatch]:
+        return iter(self._connection.sql(sql).to_arrow_reader(_BATCH_ROWS))
 
     def _run(self, sql: str) -> duckdb.DuckDBPyConnection:
         for name, staged in self._sides.items():  # a reader can be read once

@@ -113,17 +113,16 @@ def _compare(comparison: Comparison, side: Side, source: Staged, target: Staged,
         events, unsettled = comparison.collapse_deliveries()
         deliveries = {"records": source.rows, "invalid": source.invalid, "unidentified": source.unidentified}
         deliveries["unsettledEvents"] = unsettled
-    counts = comparison.find_differences()
+    counts, hidden = comparison.find_differences(), layout.masking.hides_event_ids
 
     def named(event_ids: Iterable[str]) -> list[str]:
-        hidden = layout.masking.hides_event_ids
         return [f"{MASK} {number}" if hidden else event_id for number, event_id in enumerate(event_ids, 1)]
 
-    changed = dict(comparison.changed(listed))
+    changed = comparison.changed(listed)
     result: dict[str, Any] = {
         "same": not any(counts.values()) and not source.unidentified,
         **{kind: named(comparison.ids(kind, listed)[0].to_pylist()) for kind in ("missing", "unexpected")},
-        "changed": dict(zip(named(changed), changed.values(), strict=True)),
+        "changed": dict(zip(named(changed), changed.values(), strict=True)) if hidden else changed,
         **totals_of(comparison),
         "counts": {"source": events, "target": target.rows, "equal": events - counts["missing"] - counts["changed"]}
         | counts,

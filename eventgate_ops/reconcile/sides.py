@@ -206,7 +206,7 @@ class TableSide(Side):
 def is_store(address: str) -> bool:
     if address.startswith("bq://"):
         return address.rpartition(":")[2].count(".") < 2
-    if os.path.isfile(address):
+    if os.path.isfile(address) and not address.endswith(".duckdb"):
         with suppress(OSError), open(address, "rb") as file:
             head = file.read(16)
             return head[8:12] == b"DUCK" and b"\0" in head

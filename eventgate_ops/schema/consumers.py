@@ -78,7 +78,10 @@ def _of_sql(sql: str) -> _Reads | None:
     columns = {
         node.name.lower()
         for node in nodes
-        if isinstance(node, exp.Identifier) and node.arg_key != "alias" and not node.find_ancestor(exp.Star)
+        if isinstance(node, exp.Identifier)
+        and node.arg_key != "alias"
+        and not isinstance(node.parent, exp.Table)
+        and not node.find_ancestor(exp.Star)
     }
     tables = {node.name.lower() for node in nodes if isinstance(node, exp.Table)}
     return _Reads(frozenset(columns), frozenset(tables), frozenset.intersection(*left_out) if stars else None)

@@ -68,7 +68,7 @@ def _of_field(old: Field, new: Field, top: Field | None, consumers: Consumers) -
     if old.members and new.members:
         yield from _of_fields(old.members, new.members, top or old, consumers)
     elif old.column_type != new.column_type:
-        message = "gets a new stored column; preview that with `eventgate migrate`"
+        message = "takes a migration, which gives it a new stored column"
         yield finding(ATTENTION, "changed-type", message, **facts, **consumers.of_field(old, top))
         return
     keys = [key for key in _changed_keys(old.spec, new.spec) if key not in _TYPE_KEYS - {"digits"}]

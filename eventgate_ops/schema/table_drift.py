@@ -113,6 +113,7 @@ def _of_store(store: Store, tables: Tables, consumers: Consumers) -> Iterator[Fi
         for table in catalog.tables.values()
     }
     expected |= {name: tables.get(name, {}) for name in views(catalog, store.dialect)}
+    tables = {name: types for name, types in tables.items() if name != "events_between"}  # a function, not a table
     if store.dialect == "bigquery":  # as `Store.columns` spells them, with records whole
         tables = tables | {name: _plain(store.columns(name) or {}) for name in catalog.tables if name in tables}
     return _between(expected, tables, consumers)

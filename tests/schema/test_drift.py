@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from eventgate import load_contract
 from eventgate.stores import open_store
 from eventgate_ops.schema.held_drift import SAMPLE_RECORDS, held_drift
 from tests.schema.sales import changes, contract, sale
@@ -81,16 +82,20 @@ def test_a_table_and_a_dataset(bigquery, eventgate, tmp_path):
     assert (changes(gone), len(gone.json["findings"][0]["consumers"])) == ([("attention", "removed-table", "sales")], 3)
 
 
+def test_a_new_store_has_no_drift(address, eventgate, tmp_path):
+    open_store(address).setup(load_contract(contract(tmp_path)))
+    assert changes(eventgate("drift", address, "--json")) == []
+
+
 def test_a_store_is_compared_with_its_own_definition(eventgate, tmp_path):
     deliver(open_store("sales.duckdb"), [sale("A")], contract(tmp_path))
-    assert changes(eventgate("drift", "sales.duckdb", "--json")) == []
     with duckdb.connect("sales.duckdb") as connection:
         connection.execute("ALTER TABLE accepted DROP COLUMN telefone")
     assert eventgate("drift", "sales.duckdb", "--json").json["findings"][0]["consumers"] == ["call-centre"]
 
 
 def test_two_versions(eventgate, tmp_path):
-    consumers = {"all": "SELECT * EXCEPT (telefone) FROM events", "broken": "SELECT FROM WHERE ("}
+    consumers = {"all": "SELECT * EXCEPT (telefone) FROM telefone.events", "broken": "SELECT FROM WHERE ("}
     v1 = contract(tmp_path, consumers=consumers)
     fields = {"telefone": None, "valor": {"type": "float"}, "canal": {"type": "string", "required": False}}
     outcome = eventgate("contract", "diff", v1, contract(tmp_path, 2, fields, consumers=consumers), "--json")
