@@ -3,6 +3,7 @@ BIN := .venv/bin
 UV := $(BIN)/uv
 BIGQUERY := .tools/bigquery
 TOFU := .tools/tofu
+PANDAS := .tools/pandas
 
 .PHONY: install demo test lint emulators bench constraints
 
@@ -48,9 +49,14 @@ $(TOFU)/installed:
 	micromamba create --quiet --yes --prefix $(CURDIR)/$(TOFU) --channel conda-forge opentofu terraform-provider-google
 	touch $@
 
-bench: install
-	$(UV) pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt --editable '.[bench]'
+bench: install $(PANDAS)/installed
 	$(BIN)/python -m benchmarks $(ONLY)
+
+# Apart, since pyarrow imports pandas wherever it finds it, which slows every start.
+$(PANDAS)/installed: | install
+	$(UV) venv --quiet --clear --python $(BIN)/python $(PANDAS)
+	$(UV) pip install --quiet --compile-bytecode --python $(PANDAS)/bin/python --constraint constraints.txt datacompy pandas
+	touch $@
 
 constraints:
 	$(UV) pip compile --quiet --all-extras --no-header --no-annotate --python-version 3.11 pyproject.toml --output-file constraints.txt

@@ -13,6 +13,7 @@ from eventgate.payloads import strict_json
 from eventgate.records import make_records
 from eventgate.rows import rows_of
 from eventgate.verdicts import judge
+from eventgate_ops.desk.masking import MASK
 
 MAX_CHARACTERS, MAX_RECORDS = 1_000_000, 100
 _RECORD_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
@@ -28,7 +29,7 @@ def judge_envelope(contract: Contract, file: BinaryIO) -> dict[str, Any]:
     for row in rows["accepted"].sort_by("_event_id").to_pylist():
         event_id = row["_event_id"]
         record_ids = sorted([row["_record_id"], *copies[event_id]])
-        values = {field.column: "***" if field.sensitive else row[field.column] for field in contract.fields}
+        values = {field.column: MASK if field.sensitive else row[field.column] for field in contract.fields}
         values |= {"warnings": row["_warnings"]} if row["_warnings"] else {}
         accepted.append({"eventId": event_id} | values | {"eventId": event_id, "recordIds": record_ids})
         if copies[event_id]:

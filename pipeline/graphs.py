@@ -31,9 +31,15 @@ def gate_stream(messages: beam.PCollection, job: StreamJob) -> None:
     contract, run_id, memory, shards = job.contract, job.run_id, job.memory, job.shards
     parsed = messages | "Parse" >> Parse(contract, window=job.window, shards=shards, serialized=True)
     judged = (parsed.main, parsed.quarantine) | "Group" >> GroupByEvent(
-        contract, run_id=run_id, memory=memory, shards=shards, source=job.subscription, streaming=True
+        contract,
+        run_id=run_id,
+        memory=memory,
+        shards=shards,
+        source=job.subscription,
+        stored_as=job.stored_as,
+        streaming=True,
     )
-    failures = judged.batches | "Write verdicts" >> Write(job.appender, job.stored_as)
+    failures = judged.batches | "Write verdicts" >> Write(job.appender)
     metrics = (
         (judged.tallies, failures) | "All tallies" >> beam.Flatten() | "Count" >> Count(run_id=run_id, memory=memory)
     )

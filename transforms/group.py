@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -16,7 +16,7 @@ from eventgate import ipc
 from eventgate.checks import check
 from eventgate.contract import Contract, load_contract
 from eventgate.durations import Duration
-from eventgate.rows import rows_of, stamped, verdict_tables
+from eventgate.rows import as_stored, rows_of, stamped, verdict_tables
 from eventgate.rules.lookups import refresh_lookups
 from eventgate.streaming.messages import header, records_from, time_of, unpack
 from eventgate.verdicts import judge, without_redeliveries
@@ -48,10 +48,11 @@ class GroupByEvent(beam.PTransform):
         memory: Duration = MEMORY,
         shards: int = SHARDS,
         source: str | None = None,
+        stored_as: Mapping[str, str] | None = None,
         streaming: bool | None = None,
     ) -> None:
         super().__init__()
-        self._settings = (load_contract(contract), run_id, whole_milliseconds(memory), source)
+        self._settings = (load_contract(contract), run_id, whole_milliseconds(memory), source, dict(stored_as or {}))
         self._shards, self._streaming = shards, streaming
 
     def expand(self, parsed: Any) -> Any:
@@ -81,14 +82,17 @@ class _JudgeFn(TimedDoFn):
     Beam hands over each bag of the ring as a parameter of its own.
     """
 
-    def __init__(self, contract: Contract, run_id: str, memory: int, source: str | None, streaming: bool) -> None:
-        self.contract, self.run_id, self.memory, self.source, self.streaming = (
-            contract,
-            run_id,
-            memory,
-            source,
-            streaming,
-        )
+    def __init__(
+        self,
+        contract: Contract,
+        run_id: str,
+        memory: int,
+        source: str | None,
+        stored_as: dict[str, str],
+        streaming: bool,
+    ) -> None:
+        self.contract, self.run_id, self.memory, self.source = contract, run_id, memory, source
+        self.stored_as, self.streaming = stored_as, streaming
 
     def process(
         self,
@@ -186,7 +190,9 @@ class _JudgeFn(TimedDoFn):
         judged = rows_of(contract, verdicts, self.run_id)
         for name, table in verdict_tables(contract).items():
             if len(rows := judged.rows[name]):
-                yield name, start, end, ipc.to_bytes(stamped(table, rows, time_of(ledger.judged_at)))
+                # Named here, so that a batch which outlives an update of the contract still fits its columns.
+                stored = as_stored(name, stamped(table, rows, time_of(ledger.judged_at)), self.stored_as)
+                yield name, start, end, ipc.to_bytes(stored)
         counts = replace(judged.counts, redelivered=len(delivered) - len(records))
         add_to_counters(counts)
         counts.received = sum(header(piece)[2] for piece in pieces)

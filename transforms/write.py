@@ -1,6 +1,6 @@
 """Writes a stream's verdicts and counts to a BigQuery store."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
@@ -9,7 +9,6 @@ import pyarrow as pa
 
 from eventgate import ipc
 from eventgate.counts import Counts
-from eventgate.rows import as_stored
 from eventgate.stores.bigquery_append import Appender
 from eventgate.stores.tables import METRICS
 from eventgate.streaming.messages import micros_of
@@ -29,16 +28,16 @@ class Write(beam.PTransform):
     folder; any other failure is retried and never becomes a rejection.
     """
 
-    def __init__(self, appender: Appender, stored_as: Mapping[str, str] | None = None) -> None:
+    def __init__(self, appender: Appender) -> None:
         super().__init__()
-        self._appender, self._stored_as = appender, dict(stored_as or {})
+        self._appender = appender
 
     def expand(self, batches: beam.PCollection) -> beam.PCollection:
         return (
             batches
             | "As batches" >> beam.Map(_as_batch).with_output_types(Batch)
             | "Fix" >> beam.Reshuffle(num_buckets=MAX_WRITERS)
-            | "Append" >> beam.FlatMap(_append, self._appender, self._stored_as)
+            | "Append" >> beam.FlatMap(_append, self._appender)
         )
 
 
@@ -49,11 +48,8 @@ def _as_batch(element: Any) -> Batch:
     return METRICS.name, micros_of(element["window_start"]), micros_of(element["window_end"]), ipc.to_bytes(row)
 
 
-def _append(batch: Batch, appender: Appender, stored_as: dict[str, str]) -> Iterator[bytes]:
+def _append(batch: Batch, appender: Appender) -> Iterator[bytes]:
     table, start, end, data = batch
-    rows = ipc.from_bytes(data)
-    # After an update in place, a batch of the earlier contract version may still be on its way.
-    names = {name: stored for name, stored in stored_as.items() if name in rows.column_names}
-    if refused := appender.append(table, as_stored(table, rows, names)):
+    if refused := appender.append(table, ipc.from_bytes(data)):
         add_to_counters(Counts(write_failures=refused))
         yield Tally(start, end, Counts(write_failures=refused)).encode()

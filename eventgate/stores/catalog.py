@@ -115,7 +115,8 @@ class Catalog:
             return self.with_version(contract, active=True)
         current = self.contract
         if known := self.version(contract.version):
-            unchanged = known.contract.text == contract.text
+            moved = bool(contract.spec.lookups) and known.contract.origin != contract.origin  # and its lookup files too
+            unchanged = known.contract.text == contract.text and not moved
             return self if unchanged else self.with_version(contract, active=contract.version == current.version)
         newer = contract.version > current.version
         fields = {field.column: field for field in contract.fields}

@@ -38,7 +38,7 @@ class State:
 
 class Shard:
     def __init__(self, run_id="j", window=10, memory=60):
-        self.fn = _JudgeFn(load_contract("payments"), run_id, memory * SECOND, "test", True)
+        self.fn = _JudgeFn(load_contract("payments"), run_id, memory * SECOND, "test", {}, True)
         self.window = window
         self.state = {"state": State(False), "timer": State(False), "buffer": State(True)}
         self.state |= {f"m{index}": State(True) for index in range(RING)}

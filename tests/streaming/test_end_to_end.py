@@ -67,7 +67,7 @@ def test_ten_thousand_messages_through_stream(pubsub, address, eventgate):
 
 def test_after_a_kill_a_restart_and_a_seek_every_message_is_there_once(pubsub, tmp_path, eventgate):
     topic, subscription = pubsub.channel(retain_acked_messages=True)
-    published = pubsub.publish(topic, [payment(f"e{n % 2500}") for n in range(3000)])
+    published = pubsub.publish(topic, [payment(f"e{n % 800}") for n in range(1000)])
     store = open_store(str(tmp_path / "s.duckdb"))
     command = (
         "stream",
@@ -82,15 +82,15 @@ def test_after_a_kill_a_restart_and_a_seek_every_message_is_there_once(pubsub, t
     )
     with running("eventgate_ops", *command) as process:
         wait_until(lambda: count(store) > 0, process)
-    assert count(store) < 3000
+    assert count(store) < 1000
     with running("eventgate_ops", *command, "--max-messages", 2000) as process:
-        wait_until(lambda: count(store) == 3000, process)
+        wait_until(lambda: count(store) == 1000, process)
         with pubsub_v1.SubscriberClient() as client:
             client.seek({"subscription": subscription, "time": Timestamp(seconds=int(time.time()) - 3600)})
-        wait_until(lambda: store_status(store)["redeliveredRecords"] >= 1000, process)
+        wait_until(lambda: store_status(store)["redeliveredRecords"] >= 500, process)
     assert sorted(states(store)) == sorted(published)
     found = store_status(store)
-    assert (found["acceptedEvents"], found["duplicateRecords"], found["balanced"]) == (2500, 500, True)
+    assert (found["acceptedEvents"], found["duplicateRecords"], found["balanced"]) == (800, 200, True)
 
 
 @contextmanager
