@@ -41,7 +41,11 @@ def contract_as_of(store: Store, time: datetime | None) -> Contract:
 
 def store_status(store: Store, scope: Scope | None = None) -> dict[str, Any]:
     """What `status --json` prints."""
-    scope = scope or Scope()
+    return status_and_pending(store, scope or Scope())[0]
+
+
+def status_and_pending(store: Store, scope: Scope) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The status, and the summary of the open rejections that it rests on."""
     overlaps = store.dialect == "bigquery"
     with store.reading():
         contract = contract_as_of(store, scope.as_of)
@@ -65,7 +69,7 @@ def store_status(store: Store, scope: Scope | None = None) -> dict[str, Any]:
     accounted = sum(states.values()) + counts.redelivered + unwritten
     # Counts are kept by window, and `since` may cut through one.
     known = counts.received == accounted or bool(windows["windows"] and not scope.since)
-    return counts.summary() | {
+    status = counts.summary() | {
         "inputRecords": counts.received if known else None,
         "discardedRecords": states.get("discarded", 0),
         "disputedEvents": disputed,
@@ -77,3 +81,4 @@ def store_status(store: Store, scope: Scope | None = None) -> dict[str, Any]:
         "contract": contract.name,
         "contractVersion": contract.version,
     }
+    return status, pending

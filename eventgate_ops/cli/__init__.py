@@ -24,6 +24,7 @@ COMMANDS = {
     "rejections": "rejections:rejections",
     "evidence": "evidence:evidence",
     "report": "report:report",
+    "console": "console:console",
     "replay": "replay:replay",
     "discard": "discard:discard",
     "erase": "erase:erase",

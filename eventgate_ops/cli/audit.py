@@ -1,20 +1,11 @@
 """`eventgate audit`."""
 
 from datetime import datetime
-from typing import Any
 
 import click
 
 from eventgate_ops.cli import options
 from eventgate_ops.cli.output import print_json, print_table, say
-
-_COUNTS = {
-    "acceptedEvents": "accepted",
-    "duplicateRecords": "duplicates",
-    "discardedRecords": "discarded",
-    "quarantinedRecords": "still open",
-    "erasedRecords": "cleared",
-}
 
 
 @click.command()
@@ -42,21 +33,16 @@ def audit(
     Example:
       eventgate audit --since 7d
     """
-    from eventgate_ops.desk.audit import audit_entries
+    from eventgate_ops.desk.audit import audit_entries, outcome_text
 
     opened = options.existing_store(store, contract)
     entries = audit_entries(opened, actions=actions, reference=reference, actor=actor, since=since, limit=limit)
     if as_json:
         print_json({"entries": entries})
     elif entries:
-        rows = [[e["at"], e["actor"], e["action"], e["reference"] or "", _what(e), e["note"] or ""] for e in entries]
+        rows = [
+            [e["at"], e["actor"], e["action"], e["reference"] or "", outcome_text(e), e["note"] or ""] for e in entries
+        ]
         print_table(["when", "who", "action", "reference", "what", "why"], rows)
     else:
         say("No audit entry matches.")
-
-
-def _what(entry: dict[str, Any]) -> str:
-    detail = entry["detail"]
-    if isinstance(result := detail.get("result"), dict):
-        return ", ".join(f"{result[key]:,} {label}" for key, label in _COUNTS.items() if result.get(key)) or "nothing"
-    return ", ".join(f"{key} {value}" for key, value in detail.items() if isinstance(value, str | int))[:100]

@@ -9,6 +9,13 @@ from eventgate.errors import InvalidInput
 from eventgate.stores import Store
 
 _ENTRIES = "SELECT * FROM {audit} WHERE %s ORDER BY recorded_at DESC, reference LIMIT %d OFFSET %d"
+_COUNTS = {
+    "acceptedEvents": "accepted",
+    "duplicateRecords": "duplicates",
+    "discardedRecords": "discarded",
+    "quarantinedRecords": "still open",
+    "erasedRecords": "cleared",
+}
 
 
 def audit_entries(
@@ -39,6 +46,14 @@ def audit_entries(
         }
         for row in store.rows(_ENTRIES % (where, limit, offset), params)
     ]
+
+
+def outcome_text(entry: dict[str, Any]) -> str:
+    """What an entry did, in a few words."""
+    detail = entry["detail"]
+    if isinstance(result := detail.get("result"), dict):
+        return ", ".join(f"{result[key]:,} {label}" for key, label in _COUNTS.items() if result.get(key)) or "nothing"
+    return ", ".join(f"{key} {value}" for key, value in detail.items() if isinstance(value, str | int))[:100]
 
 
 def record_view(store: Store, action: str, actor: str, detail: dict[str, Any]) -> None:

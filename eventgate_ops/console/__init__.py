@@ -1,0 +1,1 @@
+"""The RUN desk as web pages, for one person on this machine."""

@@ -1,0 +1,118 @@
+"""The pages that show the store. A GET never writes."""
+
+from dataclasses import replace
+from datetime import timedelta
+
+from flask import Blueprint, render_template, request
+
+from eventgate.contract.reasons import catalogue
+from eventgate.errors import RunFailed
+from eventgate_ops.console import filters
+from eventgate_ops.console.chart import chart_of
+from eventgate_ops.console.filters import PAGE_SIZE
+from eventgate_ops.console.settings import current
+from eventgate_ops.desk import pending, traffic
+from eventgate_ops.desk.audit import audit_entries
+from eventgate_ops.desk.evidence import evidence
+from eventgate_ops.runs.queue import RunQueue
+from eventgate_ops.runs.summary import summaries
+from eventgate_ops.schema.held_drift import held_drift
+from eventgate_ops.status import status_and_pending
+
+blueprint = Blueprint("pages", __name__)
+
+_PERIODS = {"1h": timedelta(hours=1), "24h": timedelta(days=1), "7d": timedelta(days=7), "all": None}
+
+
+@blueprint.get("/")
+def overview() -> str:
+    store, scope = current().store, current().scope
+    period = next((name for name in _PERIODS if name == request.args.get("period")), "all")
+    with store.reading():
+        status, open_ = status_and_pending(store, scope)
+        arrived = traffic.over_time(store, scope, _PERIODS[period])
+        failed = [run for run in RunQueue(store).runs().values() if run.last.state in ("dead-letter", "retrying")]
+    return render_template(
+        "overview.html",
+        status=status,
+        pending=open_,
+        chart=chart_of(arrived),
+        last_window_end=arrived.last_window_end,
+        periods=_PERIODS,
+        period=period,
+        failed_runs=len(failed),
+    )
+
+
+@blueprint.get("/rejections")
+def rejections() -> str:
+    store, asked, page = current().store, filters.requested(), filters.page_number()
+    selection = replace(asked, since=filters.earliest(asked))
+    with store.reading():
+        contract = store.existing().contract
+        found = pending.summary(store, selection, contract=contract)
+        offset = (page - 1) * PAGE_SIZE
+        rows = pending.page(store, selection, limit=PAGE_SIZE, offset=offset) if found["openRecords"] > offset else []
+    known = catalogue(contract).values()
+    return render_template(
+        "rejections.html",
+        pending=found,
+        rows=rows,
+        chosen=filters.arguments(asked),
+        reasons=sorted({*(one.code for one in known), *(one["reason"] for one in found["groups"]), *asked.reasons}),
+        owners=sorted(
+            filter(None, {*(one.owner for one in known), *(one["owner"] for one in found["owners"]), *asked.owners})
+        ),
+        page=page,
+        more=found["openRecords"] > offset + PAGE_SIZE,
+    )
+
+
+@blueprint.route("/record", methods=["GET", "POST"])
+def record() -> str:
+    """A POST shows the payload unmasked, which is audited."""
+    viewer = current().actor if request.method == "POST" else None
+    found = evidence(current().store, request.args.get("id", ""), viewer=viewer)
+    return render_template("record.html", record=found, group=[found, *found["peers"]], unmasked=viewer is not None)
+
+
+@blueprint.get("/runs")
+def runs() -> str:
+    store, page = current().store, filters.page_number()
+    queue, counted, paused, outage = RunQueue(store), [], False, None
+    try:
+        with store.reading():
+            found, paused = summaries(queue.runs().values()), queue.paused()
+            counted = traffic.by_run(store, current().scope, limit=PAGE_SIZE + 1, offset=(page - 1) * PAGE_SIZE)
+    except RunFailed as error:
+        found, outage = summaries(queue.runs(journal_only=True).values()), str(error)
+    return render_template(
+        "runs.html",
+        unfinished=[run for run in found if run["state"] not in ("succeeded", "launched")],
+        known={run["runId"]: run for run in found},
+        counted=counted[:PAGE_SIZE],
+        paused=paused,
+        outage=outage,
+        page=page,
+        more=len(counted) > PAGE_SIZE,
+    )
+
+
+@blueprint.get("/drift")
+def drift() -> str:
+    return render_template("drift.html", drift=held_drift(current().store, scope=current().scope))
+
+
+@blueprint.get("/audit")
+def audit() -> str:
+    page = filters.page_number()
+    chosen = {name: text for name in ("actor", "reference") if (text := request.args.get(name, "").strip())}
+    entries = audit_entries(
+        current().store,
+        actor=chosen.get("actor"),
+        reference=chosen.get("reference"),
+        limit=PAGE_SIZE + 1,
+        offset=(page - 1) * PAGE_SIZE,
+    )
+    more = len(entries) > PAGE_SIZE
+    return render_template("audit.html", entries=entries[:PAGE_SIZE], chosen=chosen, page=page, more=more)

@@ -1,0 +1,28 @@
+"""What one console was started with."""
+
+import secrets
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from flask import current_app
+
+from eventgate.stores import Scope, Store
+
+
+@dataclass(frozen=True)
+class Console:
+    store: Store
+    actor: str
+    read_only: bool = False
+    since: datetime | None = None
+    token: str = field(default_factory=secrets.token_urlsafe, repr=False)
+    session: str = field(default_factory=secrets.token_urlsafe, repr=False)
+    """What the browser gets in exchange for the token."""
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(since=self.since)
+
+
+def current() -> Console:
+    return current_app.config["CONSOLE"]
