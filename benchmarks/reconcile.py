@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -15,6 +16,7 @@ ROWS = 5_000_000
 _PLANTED = 100
 _CHUNK = 500_000
 
+_PANDAS_PYTHON = Path(__file__).parents[1] / ".tools/pandas/bin/python"  # `make bench` installs it
 _PANDAS = """
 import json, sys
 import datacompy, pandas
@@ -40,8 +42,8 @@ def measure(folder: Path, scale: float = 1.0) -> list[tuple[str, str, str, bool 
         _write(files[0], np.arange(rows), changed_below=0)
         _write(files[1], np.random.default_rng(1).permutation(rows) + _PLANTED, changed_below=2 * _PLANTED)
         flags = ["--contract", "trades", "--checkpoint", "bench", "--json"]
-        seconds, peak = _timed(["-m", "eventgate_ops", "reconcile", *map(str, files), *flags], folder)
-        their_seconds, their_peak = _timed(["-c", _PANDAS, *map(str, files)], folder)
+        seconds, peak = _timed([sys.executable, "-m", "eventgate_ops", "reconcile", *map(str, files), *flags], folder)
+        their_seconds, their_peak = _timed([str(_PANDAS_PYTHON), "-c", _PANDAS, *map(str, files)], folder)
     finally:
         for file in files:
             file.unlink(missing_ok=True)
@@ -78,12 +80,10 @@ def _write(path: Path, numbers: np.ndarray, *, changed_below: int) -> None:
 
 def _timed(arguments: list[str], folder: Path) -> tuple[float, int]:
     """Seconds and peak resident bytes. A comparison that misses what was planted is no result."""
-    import psutil
-
     output, peak = folder / "reconcile-result.json", 0
     with open(output, "wb") as file:
         start = time.perf_counter()
-        process = subprocess.Popen([sys.executable, *arguments], stdout=file)
+        process = subprocess.Popen(arguments, stdout=file)
         watched = psutil.Process(process.pid)
         while process.poll() is None:
             peak = max(peak, watched.memory_info().rss)

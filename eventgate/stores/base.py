@@ -35,6 +35,8 @@ class Query:
     tables: Mapping[str, "pa.Table | pa.RecordBatchReader"] = field(default_factory=dict)
     """Arrow data that the SQL reads as `{name}`."""
     scope: Scope = field(default_factory=Scope)
+    holds_little: bool = False
+    """It scans much and keeps little, so a store need not cache what it reads."""
 
 
 @dataclass(frozen=True)

@@ -3,20 +3,16 @@
 import os
 import re
 import shutil
-import threading
 import uuid
-from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
-from time import monotonic, sleep
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any
-
-import duckdb
 
 from eventgate.column_types import Dialect, quote
 from eventgate.errors import InvalidInput, RunFailed
 from eventgate.stores.base import HeadMoved, Query, Store, Transaction
 from eventgate.stores.catalog import Catalog
+from eventgate.stores.duck_files import Connection, configured, reader, remove_database, small_cache, writer
 from eventgate.stores.scope import expand
 from eventgate.stores.tables import Table
 from eventgate.stores.views import views
@@ -24,17 +20,9 @@ from eventgate.stores.views import views
 if TYPE_CHECKING:
     import pyarrow as pa
 
-Connection = duckdb.DuckDBPyConnection
-
-LOCK_WAIT_SECONDS = 600
 _BATCH_ROWS = 200_000
-_CONFIG: dict[str, Any] = {"autoinstall_known_extensions": False, "memory_limit": "900MB"}
 # Trying to compress these takes half of a commit's time, and they are what look-ups scan.
 _UNIQUE = {"_event_id", "_record_id", "_fingerprint", "event_id", "record_id", "fingerprint", "payload_sha256"}
-
-# DuckDB lets a process open a file in one mode at a time, so threads take turns as processes do.
-_turns: defaultdict[str, threading.RLock] = defaultdict(threading.RLock)
-_readers: dict[str, Connection] = {}
 
 
 class DuckStore(Store):
@@ -49,16 +37,16 @@ class DuckStore(Store):
         return quote(name, self.dialect)
 
     def reading(self) -> AbstractContextManager[object]:
-        return self._reader() if os.path.exists(self.address) else super().reading()
+        return reader(self.address) if os.path.exists(self.address) else super().reading()
 
     def columns(self, name: str) -> dict[str, str] | None:
         if not os.path.exists(self.address):
             return None
-        with self._reader() as connection:
+        with reader(self.address) as connection:
             return _columns(connection, name)
 
     def run_rows(self, query: Query) -> list[dict[str, Any]]:
-        with self._reader() as connection:
+        with reader(self.address) as connection:
             result = connection.execute(*self._bound(connection, query))
             names = [column[0] for column in result.description]
             return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
@@ -66,15 +54,19 @@ class DuckStore(Store):
     def run_batches(self, query: Query) -> Iterator["pa.Table"]:
         import pyarrow as pa
 
-        with self._reader() as shared, _configured(shared.cursor()) as connection:
+        with (
+            reader(self.address) as shared,
+            configured(shared.cursor()) as connection,
+            small_cache(connection) if query.holds_little else nullcontext(),
+        ):
             sql, params = self._bound(connection, query)
-            reader = connection.sql(sql, params=params).to_arrow_reader(_BATCH_ROWS)
-            yield reader.schema.empty_table()
-            for batch in reader:
+            batches = connection.sql(sql, params=params).to_arrow_reader(_BATCH_ROWS)
+            yield batches.schema.empty_table()
+            for batch in batches:
                 yield pa.Table.from_batches([batch])
 
     def repair(self, catalog: Catalog) -> None:
-        with self._open(self.address, read_only=False) as connection:
+        with writer(self.address) as connection:
             connection.begin()
             if connection.execute("SELECT head FROM store_head").fetchall() != [(catalog.head,)]:
                 raise HeadMoved
@@ -89,17 +81,17 @@ class DuckStore(Store):
         try:
             with FileLock(f"{draft}.lock"):
                 while not self._rewrite(draft):
-                    with self._open(self.address, read_only=False) as connection:
+                    with writer(self.address) as connection:
                         connection.execute("CHECKPOINT")
         except OSError as error:
             raise RunFailed(f"cannot rewrite the store {self.address}: {error.strerror}") from error
 
     def _rewrite(self, draft: str) -> bool:
         """False if there is a log, which would not fit the new file. The read lock keeps writers out meanwhile."""
-        with self._reader() as connection:
+        with reader(self.address) as connection:
             if os.path.exists(f"{self.address}.wal"):
                 return False
-            _remove_database(draft)
+            remove_database(draft)
             try:
                 ((name,),) = connection.execute("SELECT current_database()").fetchall()
                 literal = draft.replace("'", "''")
@@ -109,20 +101,20 @@ class DuckStore(Store):
                 connection.execute("CHECKPOINT rewritten_store; DETACH rewritten_store")
                 os.replace(draft, self.address)
             finally:
-                _remove_database(draft)
+                remove_database(draft)
         return True
 
     def _create(self, catalog: Catalog) -> None:
         if os.path.exists(self.address):
             if not self.columns("store_head"):
-                with self._open(self.address, read_only=False) as connection:
+                with writer(self.address) as connection:
                     self._start(connection, catalog)
             return
         # Made under another name, so that a process killed half way leaves no broken file.
         draft = f"{self.address}.{uuid.uuid4().hex}"
         try:
             os.makedirs(os.path.dirname(draft), exist_ok=True)
-            with self._open(draft, read_only=False) as connection:
+            with writer(draft) as connection:
                 self._start(connection, catalog)
                 connection.execute("CHECKPOINT")
             with suppress(FileExistsError):
@@ -130,8 +122,7 @@ class DuckStore(Store):
         except OSError as error:
             raise RunFailed(f"cannot create the store {self.address}: {error.strerror}") from error
         finally:
-            _turns.pop(draft, None)
-            _remove_database(draft)
+            remove_database(draft)
 
     def _start(self, connection: Connection, catalog: Catalog) -> None:
         if _columns(connection, "store_head"):
@@ -169,7 +160,7 @@ class DuckStore(Store):
         return columns | {name: f"{columns[name]} USING COMPRESSION uncompressed" for name in columns.keys() & _UNIQUE}
 
     def _commit(self, transaction: Transaction) -> None:
-        with self._open(self.address, read_only=False) as connection:
+        with writer(self.address) as connection:
             connection.begin()
             if connection.execute(self._advance_sql(transaction)).fetchall() != [(1,)]:
                 raise HeadMoved
@@ -190,59 +181,6 @@ class DuckStore(Store):
             connection.register(given[name], rows)
         used = {name: value for name, value in query.params.items() if re.search(rf"@{name}\b", sql)}
         return re.sub(r"@(\w+)", lambda m: f"${m[1]}" if m[1] in used else m[0], sql), used or None
-
-    @contextmanager
-    def _reader(self) -> Iterator[Connection]:
-        with _turns[self.address]:
-            if self.address in _readers:
-                yield _readers[self.address]
-                return
-            with self._open(self.address, read_only=True) as connection:
-                _readers[self.address] = connection
-                try:
-                    yield connection
-                finally:
-                    del _readers[self.address]
-
-    @contextmanager
-    def _open(self, path: str, *, read_only: bool) -> Iterator[Connection]:
-        try:
-            with _turns[path], _configured(_connect(path, read_only)) as connection:
-                yield connection
-        except duckdb.Error as error:
-            raise RunFailed(f"the store {self.address} failed: {str(error).splitlines()[0]}") from error
-
-
-def _connect(path: str, read_only: bool) -> Connection:
-    deadline = monotonic() + LOCK_WAIT_SECONDS
-    while True:
-        try:
-            before = _inode(path)
-            # The prefix keeps DuckDB from opening a CSV or SQLite file as if it were a database.
-            connection = duckdb.connect(f"duckdb:{path}", read_only=read_only, config=_CONFIG)
-            if before in (None, _inode(path)):
-                return connection
-            connection.close()  # `purge` replaced the file between opening and locking it
-        except duckdb.IOException as error:
-            held = re.search("Could not set lock|used by another process", str(error))
-            if not held or monotonic() > deadline:
-                raise
-            sleep(0.05)
-
-
-def _inode(path: str) -> int | None:
-    return os.stat(path).st_ino if os.path.exists(path) else None
-
-
-def _remove_database(path: str) -> None:
-    for file in (path, f"{path}.wal"):
-        with suppress(OSError):
-            os.remove(file)
-
-
-def _configured(connection: Connection) -> Connection:
-    connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-    return connection
 
 
 def _columns(connection: Connection, name: str) -> dict[str, str] | None:

@@ -7,6 +7,7 @@ import pyarrow as pa
 from eventgate.stores.base import Query, Store
 from eventgate.verdicts import HISTORY
 
+_FEW = 100_000
 _HISTORY = """
 SELECT DISTINCT event_id, fingerprint, state = 'accepted' AS accepted, FALSE AS conflict, fingerprint IS NULL AS invalid
 FROM {records} WHERE state != 'discarded' AND event_id IN (SELECT event_id FROM {wanted})"""
@@ -14,7 +15,8 @@ FROM {records} WHERE state != 'discarded' AND event_id IN (SELECT event_id FROM 
 
 def history_of(store: Store, event_ids: pa.Table | pa.RecordBatchReader) -> Iterator[pa.Table]:
     """HISTORY rows for the ids in the one column `event_id`."""
-    for piece in store.run_batches(Query(_HISTORY, tables={"wanted": event_ids})):
+    few = isinstance(event_ids, pa.Table) and len(event_ids) <= _FEW
+    for piece in store.run_batches(Query(_HISTORY, tables={"wanted": event_ids}, holds_little=few)):
         yield piece.cast(HISTORY)
 
 

@@ -25,10 +25,9 @@ from eventgate_ops.desk.payloads import (
     with_payloads,
 )
 from eventgate_ops.desk.selection import Selection
+from eventgate_ops.documents import spreadsheet_safe
 
 _HEADINGS = ["recordId", "eventId", "reasons", "messages", "owner", "source", "receivedAt", "runId"]
-# A spreadsheet runs a cell that starts so as a formula. A quote mark in front keeps it text.
-_FORMULA = r"^(\s*[=+\-@\x{ff1d}\x{ff0b}\x{ff0d}\x{ff20}]|[\t\r\n])"
 
 
 def export(store: Store, selection: Selection, location: str, *, actor: str, unmasked: bool = False) -> int:
@@ -72,7 +71,7 @@ def _write_csv(file: BinaryIO, pieces: Iterator[pa.Table], masking: Masking) -> 
                 pc.strftime(rows["received_at"], "%Y-%m-%dT%H:%M:%SZ"),
                 rows["run_id"],
             ]
-            safe = [pc.replace_substring_regex(column.cast(pa.string()), _FORMULA, r"'\1") for column in columns]
+            safe = [spreadsheet_safe(column.cast(pa.string())) for column in columns]
             writer.write_table(pa.table(safe, _HEADINGS))
             count += len(rows)
     return count
