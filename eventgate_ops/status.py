@@ -12,16 +12,20 @@ from eventgate_ops.desk.pending import summary
 from eventgate_ops.desk.selection import Selection
 
 _STATES = "SELECT state, COUNT(*) AS records FROM {records} GROUP BY state"
-# A DuckDB store has no overlaps, so only a discard takes a record out of `accepted` or `duplicates`.
-_SETTLED_STATES = """
-WITH gone AS (SELECT record_id FROM {resolutions} WHERE state = 'discarded')
-SELECT 'discarded' AS state, COUNT(*) AS records FROM gone
-UNION ALL SELECT 'accepted', COUNT(*) FROM {accepted} ANTI JOIN gone ON record_id = _record_id
-UNION ALL SELECT 'duplicate', COUNT(*) FROM {duplicates} ANTI JOIN gone USING (record_id)"""
+# A DuckDB store has no overlaps, so only a discard takes a record out of `accepted` or `duplicates`. Subtracting those
+# saves reading every id, unless a valid record was discarded.
+_SETTLED = """
+WITH gone AS (SELECT record_id FROM {resolutions} WHERE state = 'discarded' AND fingerprint IS NOT NULL)
+SELECT withdrawn, (SELECT COUNT(*) FROM {accepted}) - withdrawn AS accepted,
+  (SELECT COUNT(*) FROM {duplicates}) - copies AS duplicate,
+  (SELECT COUNT(*) FROM {resolutions} WHERE state = 'discarded') AS discarded
+FROM (SELECT COUNT(*) AS withdrawn FROM {accepted} SEMI JOIN gone ON record_id = _record_id),
+  (SELECT COUNT(*) AS copies FROM {duplicates} SEMI JOIN gone USING (record_id))"""
 _WINDOWS = """
 SELECT COUNT(*) AS windows, SUM(received) AS received, SUM(redelivered) AS redelivered,
   SUM(write_failures) AS write_failures FROM {counts}"""
 _DISPUTED = "SELECT COUNT(*) AS events FROM {events} WHERE _disputed"
+_DISPUTED_IF_ALL_STAND = "SELECT COUNT(*) AS events FROM {accepted} SEMI JOIN {open_rejections} ON event_id = _event_id"
 _RECOVERED = "SELECT COUNT(DISTINCT reference) AS rows_written FROM {audit} WHERE action = 'recovered-row'"
 
 # A Dataflow job that has forgotten a record judges its redelivery again. A replay's rows are not deliveries.
@@ -50,10 +54,8 @@ def status_and_pending(store: Store, scope: Scope) -> tuple[dict[str, Any], dict
     with store.reading():
         contract = contract_as_of(store, scope.as_of)
         pending = summary(store, Selection(since=scope.since), as_of=scope.as_of, contract=contract)
-        counted = store.rows(_STATES if overlaps else _SETTLED_STATES, scope=scope)
-        states = {"rejected": pending["openRecords"]} | {row["state"]: row["records"] for row in counted}
+        states, disputed = _states(store, scope, pending["openRecords"])
         (windows,) = store.rows(_WINDOWS, scope=scope)
-        disputed = store.rows(_DISPUTED, scope=scope)[0]["events"] if pending["openRecords"] else 0
         again = store.rows(_JUDGED_AGAIN, scope=scope)[0]["records"] if overlaps else 0
         unwritten = windows["write_failures"] or 0
         if unwritten:
@@ -82,3 +84,13 @@ def status_and_pending(store: Store, scope: Scope) -> tuple[dict[str, Any], dict
         "contractVersion": contract.version,
     }
     return status, pending
+
+
+def _states(store: Store, scope: Scope, open_records: int) -> tuple[dict[str, int], int]:
+    """The number of records in each state, and of disputed events."""
+    if store.dialect == "bigquery":
+        states, sql = {row["state"]: row["records"] for row in store.rows(_STATES, scope=scope)}, _DISPUTED
+    else:
+        (states,) = store.rows(_SETTLED, scope=scope)
+        sql = _DISPUTED if states.pop("withdrawn") else _DISPUTED_IF_ALL_STAND
+    return {"rejected": open_records} | states, store.rows(sql, scope=scope)[0]["events"] if open_records else 0

@@ -32,7 +32,8 @@ def status(
     from eventgate.stores import Scope
     from eventgate_ops.status import store_status
 
-    found = store_status(options.existing_store(store, contract, max_bytes), Scope(as_of, since))
+    with options.named_store(store, contract).reading():  # one connection for it all
+        found = store_status(options.existing_store(store, contract, max_bytes), Scope(as_of, since))
     if as_json:
         print_json(found)
         return

@@ -21,6 +21,7 @@ from eventgate_ops.desk.selection import Selection
 
 SHARD_BYTES = 48 << 20
 _IDS_IN_MEMORY = 1_000_000
+_FEW = 200
 
 _OWN = pa.schema(
     [
@@ -72,7 +73,7 @@ class ReplaySet:
             self._add(where, params, tables)
             return
         whole = f"({where}) OR o.event_id IN (SELECT o.event_id FROM {{open_rejections}} AS o WHERE {where})"
-        entered = self._add(whole, params, tables)
+        entered = self._add(*self._by_id(whole, params, selection), tables)
         # A record that now has another event id brings in the open records of that event, which may move in turn.
         while len(entered):
             for batch in self._column("was_event"):
@@ -101,6 +102,14 @@ class ReplaySet:
                 pa.Table.from_batches([read_shard(location, shard) for location in records], self.schema),
                 pa.Table.from_batches([read_shard(location, shard) for location in settled], SETTLED),
             )
+
+    def _by_id(self, where: str, params: dict[str, Any], selection: Selection | None) -> tuple[str, dict[str, Any]]:
+        """For a few named records, a list of ids, with which DuckDB need not read every payload."""
+        if self.store.dialect == "duckdb" and selection and (selection.records or selection.events):
+            sql = f"SELECT o.record_id FROM {{open_rejections}} AS o WHERE {where} LIMIT {_FEW + 1}"
+            if 0 < len(found := self.store.rows(sql, params)) <= _FEW:
+                return Selection(records=tuple(row["record_id"] for row in found)).where("duckdb")
+        return where, params
 
     def _sharded(self, rows: pa.Table, count: int) -> str:
         keys = pc.coalesce(rows["event_id"], rows["record_id"])

@@ -6,8 +6,8 @@ from typing import Any
 
 from eventgate.stores import Scope, Store
 
-_MOST_STEPS = 100
-_STEP_MINUTES = (1, 5, 15, 30, 60, 120, 360, 720, 1440, 7 * 1440)
+_MOST_STEPS = 72
+_STEP_MINUTES = (1, 5, 15, 30, 60, 180, 360, 720, 1440, 7 * 1440)
 _SUMS = ", ".join(
     f"COALESCE(SUM({name}), 0) AS {name}" for name in ("received", "accepted", "duplicates", "rejected", "redelivered")
 )
