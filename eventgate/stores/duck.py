@@ -14,7 +14,6 @@ from eventgate.stores.base import HeadMoved, Query, Store, Transaction
 from eventgate.stores.catalog import Catalog
 from eventgate.stores.duck_files import Connection, configured, reader, remove_database, small_cache, writer
 from eventgate.stores.scope import expand
-from eventgate.stores.tables import Table
 from eventgate.stores.views import views
 
 if TYPE_CHECKING:
@@ -141,8 +140,13 @@ class DuckStore(Store):
         connection.commit()
 
     def _define(self, connection: Connection, catalog: Catalog) -> None:
+        contract = catalog.contract
+        unique = _UNIQUE | {
+            field.column for field in contract.identity if field.type == "string" and len(contract.identity) == 1
+        }
         for table in catalog.tables.values():
             columns, present = self._column_sql(table), _columns(connection, table.name)
+            columns |= {name: f"{columns[name]} USING COMPRESSION uncompressed" for name in columns.keys() & unique}
             if present is None:
                 connection.execute(f"CREATE TABLE {self.relation(table.name)} ({', '.join(columns.values())})")
             for name in columns if present else ():
@@ -154,10 +158,6 @@ class DuckStore(Store):
             "CREATE OR REPLACE MACRO events_between(received_from, received_to) AS TABLE SELECT * FROM events "
             "WHERE _received_at >= received_from::TIMESTAMPTZ AND _received_at < received_to::TIMESTAMPTZ"
         )
-
-    def _column_sql(self, table: Table) -> dict[str, str]:
-        columns = super()._column_sql(table)
-        return columns | {name: f"{columns[name]} USING COMPRESSION uncompressed" for name in columns.keys() & _UNIQUE}
 
     def _commit(self, transaction: Transaction) -> None:
         with writer(self.address) as connection:
