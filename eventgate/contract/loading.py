@@ -1,35 +1,19 @@
 """From a path, an address or a built-in name to a contract that has been checked."""
 
-import difflib
-import functools
 import os
 import posixpath
-import re
 from pathlib import Path
-from typing import Any, TypeVar
-
-import msgspec
 
 from eventgate import locations
 from eventgate.contract import spec
 from eventgate.contract.model import Contract
-from eventgate.contract.yaml_text import read_yaml
+from eventgate.contract.spec_text import read_spec
 from eventgate.errors import InvalidInput
 
 BUILT_IN = ("payments", "trades")
 _SOURCES = f"give a YAML file, a gs:// address or one of {', '.join(BUILT_IN)}"
 _BESIDE = "give a path from the contract's folder, or a gs:// address"
 _MAX_BYTES = 1 << 20
-_KEYS: dict[str, type[spec.Keys]] = {
-    "": spec.ContractSpec,
-    "fields": spec.FieldSpec,
-    "rules": spec.RuleSpec,
-    "lookups": spec.LookupSpec,
-    "totals": spec.TotalsSpec,
-    "files": spec.FilesSpec,
-    "examples": spec.ExampleSpec,
-}
-K = TypeVar("K", bound=spec.Keys)
 
 
 def load_contract(source: "str | os.PathLike[str] | Contract") -> Contract:
@@ -46,7 +30,7 @@ def parse_contract(text: str, origin: str = "contract") -> Contract:
     """Check the text of a contract. `origin` names it in messages, and included files are found beside it."""
     from eventgate.contract.validation import validate
 
-    written = _read_spec(text, origin)
+    written = read_spec(text, origin)
     folder = posixpath.dirname(origin)
     try:
         names = spec.as_list(written.macros.get("include"))
@@ -56,16 +40,6 @@ def parse_contract(text: str, origin: str = "contract") -> Contract:
     contract = Contract(written, text, origin, includes)
     validate(contract)
     return contract
-
-
-def restore_contract(text: str, origin: str, includes: dict[str, str]) -> Contract:
-    """A contract that was checked before it was stored or shipped. A process gets one object for each."""
-    return _restore(text, origin, tuple(includes.items()))
-
-
-@functools.lru_cache(maxsize=32)
-def _restore(text: str, origin: str, includes: tuple[tuple[str, str], ...]) -> Contract:
-    return Contract(_read_spec(text, origin), text, origin, dict(includes))
 
 
 def _read_text(location: str, fix: str) -> str:
@@ -81,52 +55,3 @@ def _read_text(location: str, fix: str) -> str:
         raise InvalidInput(f"{location}: not UTF-8 text; save it as UTF-8") from error
     except OSError as error:
         raise InvalidInput(f"{location}: {error.strerror}; {fix}") from error
-
-
-def _read_spec(text: str, origin: str) -> spec.ContractSpec:
-    written = read_yaml(text, origin)
-    if not isinstance(written, dict):
-        raise InvalidInput(f"{origin}: a contract is a YAML mapping with name, version, identity and fields")
-    # msgspec leaves a mapping's keys out of its error paths, so the entries are converted one by one first.
-    _convert_fields(written.get("fields"), origin, "fields")
-    for name, lookup in written["lookups"].items() if isinstance(written.get("lookups"), dict) else ():
-        _convert(lookup, spec.LookupSpec, origin, f"lookups.{name}")
-    return _convert(written, spec.ContractSpec, origin, "")
-
-
-def _convert_fields(fields: Any, origin: str, key: str) -> None:
-    if key.count(".fields") > 6:
-        raise InvalidInput(f"{origin}: {key}: arrays nest at most 7 deep; use a json field")
-    for name, field in fields.items() if isinstance(fields, dict) else ():
-        if not isinstance(field, dict):
-            raise InvalidInput(f"{origin}: {key}.{name}: write a field as a mapping, such as {{type: string}}")
-        _convert_fields(field.get("fields"), origin, f"{key}.{name}.fields")
-        _convert(field, spec.FieldSpec, origin, f"{key}.{name}")
-
-
-def _convert(written: Any, keys: type[K], origin: str, key: str) -> K:
-    try:
-        return msgspec.convert(written, keys)
-    except msgspec.ValidationError as error:
-        problem, _, inner = str(error).partition(" - at `$")
-        key = (key + inner.rstrip("`")).lstrip(".")
-        raise InvalidInput(f"{origin}: {_explain(problem, key)}") from error
-
-
-def _explain(problem: str, key: str) -> str:
-    owner = _KEYS.get(re.split(r"[.\[]", key)[0], spec.ContractSpec)
-    prefix = f"{key}." if key else ""
-    if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
-        close = difflib.get_close_matches(unknown[1], owner.__struct_fields__, 1)
-        fix = f"did you mean {close[0]}?" if close else f"the keys are {', '.join(owner.__struct_fields__)}"
-        return f"{prefix}{unknown[1]}: unknown key; {fix}"
-    if missing := re.fullmatch(r"Object missing required field `(.*)`", problem):
-        return f"{prefix}{missing[1]}: is missing; add it"
-    if problem.startswith("Invalid enum value"):
-        name = key.rpartition(".")[2].replace("items", "type")
-        (info,) = (field.type for field in msgspec.inspect.type_info(owner).fields if field.name == name)  # type: ignore[attr-defined]
-        choices = [value for option in getattr(info, "types", [info]) for value in getattr(option, "values", [])]
-        return f"{key}: {problem.removeprefix('Invalid enum value ')} is not known; use one of {', '.join(choices)}"
-    if "matching regex" in problem:
-        return f"{key}: is not a usable name; start with a letter and use at most 64 letters, digits, - and _"
-    return f"{key}: {problem[0].lower()}{problem[1:]}; correct the value"

@@ -3,14 +3,16 @@
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import msgspec
 
 from eventgate.column_types import ColumnType
+from eventgate.contract.macro_files import macros_of
 from eventgate.contract.names import safe_name
 from eventgate.contract.spec import ContractSpec, FieldSpec, as_list
+from eventgate.contract.spec_text import read_spec
 
 # The keys that decide a verdict or a stored value. The others (owners, consumers, examples) may change freely.
 _MEANING = ("name", "identity", "fields", "on_invalid_peer", "unknown_fields", "max_bytes", "rules", "macros", "files")
@@ -121,9 +123,7 @@ class Contract:
     @cached_property
     def macros(self) -> dict[str, str]:
         """Signature to SQL, from the included files and then the contract itself."""
-        from eventgate.contract.macro_files import macros_of
-
-        return macros_of(self)
+        return macros_of(self.spec, self.origin, self.includes)
 
     @cached_property
     def hash(self) -> str:
@@ -133,9 +133,17 @@ class Contract:
         return hashlib.sha256(msgspec.json.encode(meaning, order="sorted")).hexdigest()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from eventgate.contract.loading import restore_contract
-
         return restore_contract, (self.text, self.origin, self.includes)
+
+
+def restore_contract(text: str, origin: str, includes: dict[str, str]) -> Contract:
+    """A contract that was checked before it was stored or shipped. A process gets one object for each."""
+    return _restore(text, origin, tuple(includes.items()))
+
+
+@lru_cache(maxsize=32)
+def _restore(text: str, origin: str, includes: tuple[tuple[str, str], ...]) -> Contract:
+    return Contract(read_spec(text, origin), text, origin, dict(includes))
 
 
 def _meaning(value: Any) -> Any:

@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import Any
 
 from eventgate.column_types import ColumnType
-from eventgate.contract.loading import load_contract, restore_contract
-from eventgate.contract.model import Contract, Field
+from eventgate.contract.loading import load_contract
+from eventgate.contract.model import Contract, Field, restore_contract
 from eventgate.errors import InvalidInput
 from eventgate.stores.tables import FIXED_TABLES, Table, accepted_table
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from eventgate import locations
 from eventgate.contract import Contract
-from eventgate.contract.loading import restore_contract
+from eventgate.contract.model import restore_contract
 from eventgate.errors import InvalidInput
 from eventgate.run_ids import new_run_id
 from eventgate.stores import Store, open_store
