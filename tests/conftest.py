@@ -101,3 +101,8 @@ def eventgate(capsys, tmp_path, monkeypatch):
         return Outcome(status, *capsys.readouterr())
 
     return run
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Bytes make unreadable ids, and gzip's hold the time, on which parallel workers would disagree."""
+    return argname if isinstance(val, bytes) else None
