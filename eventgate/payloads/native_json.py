@@ -9,6 +9,7 @@ import functools
 import json
 import re
 from collections.abc import Iterator
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,8 @@ from eventgate.payloads.json_cells import KeyTree, key_tree, takes_numbers
 MIN_ROWS = 200
 """Below this, compiling the expression costs more than it saves."""
 _SAMPLES, _LAYOUTS = 24, 4
+_SKIPPABLE = 64
+"""With many more keys that may be left out, RE2 runs out of states and takes time by the square of their number."""
 
 # Binary input is matched byte by byte, so this spells out UTF-8 (RFC 3629). Escaped surrogates are left out.
 _TAIL = r"[\x80-\xbf]"
@@ -113,21 +116,22 @@ def _kind(field: Field, value: Any) -> str | None:
 
 @functools.lru_cache(maxsize=64)
 def _reader(contract: Contract, layout: Layout) -> tuple[str, pa.Schema]:
-    pattern, type_ = _object(key_tree(contract.fields), layout)
+    pattern, type_ = _object(key_tree(contract.fields), layout, count())
     return _SPACE + pattern + _SPACE, pa.schema(type_)
 
 
-def _object(tree: KeyTree, layout: Layout) -> tuple[str, pa.DataType]:
+def _object(tree: KeyTree, layout: Layout, optional: Iterator[int]) -> tuple[str, pa.DataType]:
     # One key has to be there, to anchor the commas.
     anchor = next((index for index, (key, _) in enumerate(layout) if _needed(tree[key])), 0)
     parts, members = [], []
     for index, (key, kind) in enumerate(layout):
         branch: Any = tree[key]
-        value, type_ = _value(branch, kind) if isinstance(kind, str) else _object(branch, kind)
+        value, type_ = _value(branch, kind) if isinstance(kind, str) else _object(branch, kind, optional)
         nullable = isinstance(kind, str) or not _needed(branch)
         member = f"{_SPACE}(?:{_key(key)}){_SPACE}:{_SPACE}(?:{value}{'|null' if nullable else ''}){_SPACE}"
         member = member + "," if index < anchor else "," + member if index > anchor else member
-        parts.append(member if index == anchor or _needed(branch) else f"(?:{member})?")
+        skippable = index != anchor and not _needed(branch) and next(optional) < _SKIPPABLE
+        parts.append(f"(?:{member})?" if skippable else member)
         members.append((key, type_))
     return r"\{" + "".join(parts) + r"\}", pa.struct(members)
 

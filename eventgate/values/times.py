@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from time import strptime
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -70,6 +71,7 @@ def _strptime(text: pa.Array, pattern: str) -> pa.Array:
         micros = pc.multiply(only(times, exact).cast(pa.int64()), _SECOND)
     # Without a separator, a value that is a digit short could be read in two ways.
     width = len(_EPOCH.strftime(pattern)) if re.search("%[a-zA-Z]%[mdHMS]", pattern) else 0
+    directives = set(re.findall("%(.)", pattern))
 
     def read(value: str) -> int | None:
         if any(char.isdigit() and not char.isascii() for char in value[:200]) or len(value) > 200:
@@ -80,6 +82,11 @@ def _strptime(text: pa.Array, pattern: str) -> pa.Array:
             time = datetime.strptime(value, pattern)  # noqa: DTZ007 (the caller applies the zone)
         except ValueError:
             return None
+        # Python carries day 366 into the next year, and ignores a weekday that contradicts the date.
+        if directives & {"j", "a", "A"}:
+            said, real = strptime(value, pattern), time.timetuple()
+            if (said.tm_yday, said.tm_wday) != (real.tm_yday, real.tm_wday):
+                return None
         return (time.replace(tzinfo=time.tzinfo or UTC) - _EPOCH) // _MICROSECOND
 
     return patch(micros, nulls(micros) & ~nulls(text), text, read)

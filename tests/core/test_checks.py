@@ -73,6 +73,10 @@ def utc(*parts):
         ("type: date, format: '%d/%m/%Y'", '"31/02/2026"', FORMAT),
         ("type: date, format: '%d/%m/%Y'", '"3/1/2026"', date(2026, 1, 3)),
         ("type: date, format: '%Y%m%d'", '"2026111"', FORMAT),
+        ("type: date, format: '%Y-%j'", '"2025-366"', FORMAT),
+        ("type: date, format: '%Y-%j'", '"2024-366"', date(2024, 12, 31)),
+        ("type: date, format: '%a %d %b %Y'", '"Mon 01 Jan 2026"', FORMAT),
+        ("type: date, format: '%a %d %b %Y'", '"Thu 01 Jan 2026"', date(2026, 1, 1)),
         ("type: date, format: ['%d/%m/%Y', '%m/%d/%Y']", '"03/01/2026"', FORMAT),
         ("type: date, format: ['%d/%m/%Y', '%m/%d/%Y']", '"01/13/2026"', date(2026, 1, 13)),
         ("type: timestamp", '"2026-01-01T11:00:00"', FORMAT),
@@ -231,6 +235,18 @@ def test_the_native_reader_agrees_with_the_strict_parser(payloads):
         assert sum(rows.sum() for rows in read) >= 40
         assert check(WIDE, records).sort_by("record_id").to_pylist() == strict.to_pylist()
         assert identify(WIDE, records).to_pylist() == strict["event_id"].to_pylist()
+
+
+def test_many_optional_keys_are_read_without_a_pattern_that_may_skip_them_all():
+    keys = [f"k{n}" for n in range(150)]
+    fields = "".join(f"  {key}: {{type: string, required: false}}\n" for key in keys)
+    contract = parse_contract(f"name: t\nversion: 1\nidentity: id\nfields:\n  id: {{type: string}}\n{fields}")
+    sent = [{"id": str(row)} | {key: key for key in keys if key != f"k{row}"} for row in range(400)]
+    records = make_records([f"{row:03d}" for row in range(400)], [json.dumps(one).encode() for one in sent])
+    values = check(contract, records).sort_by("record_id")["values"].to_pylist()
+    assert values == [dict.fromkeys(keys) | one for one in sent]
+    pattern, _ = native_json._reader(contract, tuple((key, "string") for key in ("id", *keys)))
+    assert pattern.count("(?:,") == 64
 
 
 @given(st.lists(st.binary(max_size=40) | st.text(max_size=20).map(str.encode), max_size=20))
