@@ -21,7 +21,7 @@ from eventgate.stores import Store
 from eventgate.stores.google_clients import failures_of
 from eventgate.streaming.messages import attributes_json, micros_of, records_of
 from eventgate.streaming.window import commit_window
-from eventgate_ops.pubsub import full_name
+from eventgate_ops.pubsub import UnorderedSubscriber, full_name
 
 MAX_BYTES = 128 << 20
 _ACKS_PER_REQUEST = 1000
@@ -40,11 +40,14 @@ class Stream:
     until_idle: timedelta | None = None
     retry_for: timedelta = timedelta(minutes=10)
 
-    def run(self, stop: Event, on_window: Callable[[Counts], None]) -> Counts:
-        """Runs until `stop` is set, then commits what it holds. A message is acknowledged only once it is durable."""
+    def prepare(self) -> None:
+        """Refuses a mistake in the settings, and makes the store ready. Call it before `run`."""
         full_name(self.subscription, "subscriptions")
         load_lookups(self.contract)
         self.store.setup(self.contract)
+
+    def run(self, stop: Event, on_window: Callable[[Counts], None]) -> Counts:
+        """Runs until `stop` is set, then commits what it holds. A message is acknowledged only once it is durable."""
         total = Counts()
         with self._pulling() as (client, inbox, pull):
             while True:
@@ -67,7 +70,7 @@ class Stream:
             max_lease_duration=(self.window + self.retry_for + timedelta(hours=1)).total_seconds(),
             max_duration_per_lease_extension=15,  # how long a killed process keeps its messages from the next
         )
-        with failures_of(f"reading {self.subscription}"), pubsub_v1.SubscriberClient() as client:
+        with failures_of(f"reading {self.subscription}"), UnorderedSubscriber() as client:
             pull = client.subscribe(self.subscription, inbox.put, flow)
             try:
                 yield client, inbox, pull

@@ -50,6 +50,7 @@ def stream(
 
         opened, given = options.store_and_contract(store, contract, max_bytes)
         gate = Stream(given, opened, subscription, new_run_id("stream"), window, max_messages, until_idle)
+        gate.prepare()
         say(f"Gating {subscription} into {opened.address} as {gate.run_id}. Ctrl-C stops.", err=True)
         total = gate.run(stop, _print_window)
     finally:
