@@ -1,6 +1,7 @@
 """Replay and discard: a GET previews, and a POST applies exactly what that preview showed."""
 
 from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 
 from flask import Blueprint, render_template, request
@@ -8,6 +9,7 @@ from flask import Blueprint, render_template, request
 from eventgate.errors import InvalidInput
 from eventgate_ops.console import filters
 from eventgate_ops.console.settings import current
+from eventgate_ops.desk import pending
 from eventgate_ops.desk.changes import Approval
 from eventgate_ops.desk.discard import discard
 from eventgate_ops.desk.replay import replay
@@ -22,6 +24,8 @@ def change(action: str) -> tuple[str, int]:
     if asked == Selection() and request.args.get("all") != "1":
         raise InvalidInput("no record is selected; go back and tick at least one")
     selection = replace(asked, since=filters.earliest(asked))
+    if request.method != "POST" and not (selection.records or selection.until):
+        selection = _pinned(selection)
 
     def carry_out(approval: Approval | None) -> dict[str, Any]:
         if action == "discard":
@@ -40,10 +44,17 @@ def change(action: str) -> tuple[str, int]:
         action=action,
         superseded=superseded,
         chosen=filters.arguments(selection),
+        selection=selection,
         result=result,
         refusal=refusal,
     )
     return page, 409 if refusal else 200
+
+
+def _pinned(selection: Selection) -> Selection:
+    """Without an end, each new rejection of a live stream would change the set, and no preview could be applied."""
+    newest = pending.summary(current().store, selection)["newestAt"]
+    return replace(selection, until=newest and newest + timedelta(microseconds=1))
 
 
 def _approval() -> Approval:

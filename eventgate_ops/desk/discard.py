@@ -22,7 +22,7 @@ from eventgate_ops.scratch import scratch_folder
 _GROUPS = """
 WITH chosen AS (%s), members AS (
   SELECT r.*, r.record_id IN (SELECT record_id FROM chosen) AS is_chosen FROM {records} AS r
-  WHERE r.state != 'discarded' AND (r.record_id IN (SELECT record_id FROM chosen)
+  WHERE %s AND r.state != 'discarded' AND (r.record_id IN (SELECT record_id FROM chosen)
     OR r.event_id IN (SELECT event_id FROM chosen WHERE event_id IS NOT NULL))
 ), fates AS (
   SELECT event_id, fingerprint, COUNTIF(is_chosen AND state != 'duplicate') AS going,
@@ -77,7 +77,13 @@ def _groups(store: Store, selection: Selection) -> Query:
     by_id = selection.records and replace(selection, reasons=(), owners=(), search="") == selection
     source = "{records}" if by_id else "{open_rejections}"
     live = " AND o.state != 'discarded'" if by_id else ""
-    return Query(_GROUPS % f"SELECT o.record_id, o.event_id FROM {source} AS o WHERE {where}{live}", params)
+    chosen, near = f"SELECT o.record_id, o.event_id FROM {source} AS o WHERE {where}{live}", "TRUE"
+    if store.dialect == "duckdb" and len(selection.records) == 1:
+        # DuckDB looks one value up many times faster than it joins.
+        for row in store.rows(chosen, params):
+            name = "record_id" if row["event_id"] is None else "event_id"
+            near, params = f"r.{name} = @near", params | {"near": row[name]}
+    return Query(_GROUPS % (chosen, near), params)
 
 
 def _kept_open(overlaps: pa.Table, catalog: Catalog, approval: Approval) -> pa.Table:

@@ -22,8 +22,8 @@ from tests.support import deliver, payment, states
 
 def test_every_page_and_a_replay_work_on_both_stores(address):
     store = with_drill(address)
-    client = signed_in(store, since=datetime.now(UTC) - timedelta(days=1))
-    pages = {path: client.get(path) for path in PAGES}
+    client, recent = signed_in(store), signed_in(store, since=datetime.now(UTC) - timedelta(days=1))
+    pages = {path: (recent if path == "/" else client).get(path) for path in PAGES}
     assert [page.status_code for page in pages.values()] == [200] * len(PAGES)
     assert figures(pages["/"]) == {"received": "8", "accepted": "2", "duplicates": "1", "rejected": "5"}
     assert "8 received, 2 accepted, 1 duplicates, 5 rejected" in pages["/"].text
@@ -59,14 +59,38 @@ def test_bad_input_gets_a_message(store, path):
 
 def test_apply_is_refused_once_the_set_has_changed(store):
     client = signed_in(store)
-    preview = client.get("/discard?reason=payload-syntax")
-    deliver(store, [b"more garbage"])
+    preview = client.get("/discard?reason=event-conflict")
+    deliver(store, [payment("conflict-1", "3.00")])
     refused = apply(client, preview)
     assert refused.status_code == 409 and "has changed since that preview" in refused.text
     assert audit_entries(store) == []
     assert figures(apply(client, refused))["discarded"] == "2"
     assert "Already applied as INC-1" in apply(client, refused).text
     assert [entry["actor"] for entry in audit_entries(store)] == ["run-team"]
+
+
+def test_later_rejections_neither_join_a_preview_nor_stop_it(store):
+    client = signed_in(store)
+    preview = client.get("/discard?all=1")
+    deliver(store, {"later": b"more garbage"})
+    assert "Applied as INC-1" in apply(client, preview).text
+    assert listed(client.get("/rejections")) == ["later"]
+
+
+def test_a_withdrawn_value_leaves_the_balance_and_is_no_longer_disputed(store):
+    deliver(store, [payment("valid-1", "9.00"), payment("duplicate-1", "9.00")])
+    client = signed_in(store)
+    assert "2 disputed" in client.get("/").text
+    apply(client, client.get("/discard?record=r2"))
+    overview = client.get("/")
+    assert figures(overview) == {
+        "received": "10",
+        "accepted": "1",
+        "duplicates": "0",
+        "rejected": "7",
+        "discarded": "2",
+    }
+    assert "1 disputed" in overview.text
 
 
 @pytest.mark.parametrize("missing", ["digest", "reference", "note"])
