@@ -4,6 +4,9 @@ A DuckDB store has one verdict for each record and one accepted record for each 
 write a row twice, judge a redelivered record again or accept an event again, and the views settle that.
 """
 
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
+
 from eventgate.column_types import Dialect, quote
 from eventgate.contract.model import Field
 from eventgate.contract.reasons import CONFLICT, catalogue
@@ -152,7 +155,7 @@ def _totals(catalog: Catalog, dialect: Dialect) -> str:
     if time := contract.event_time:
         day, zone = f"e.{quote(time.column, dialect)}", totals.timezone if totals else "UTC"
         if time.type == "timestamp":
-            day = f"CAST(timezone('{zone}', {day}) AS DATE)" if dialect == "duckdb" else f"DATE({day}, '{zone}')"
+            day = _local_day(day, zone, dialect)
     columns = [f"{day} AS {own['day']}", *(f"e.{name}" for name in by), f"e._disputed AS {own['disputed']}"]
     sums = [f"COUNT(*) AS {own['events']}"]
     if field := contract.totals_sum:
@@ -161,6 +164,18 @@ def _totals(catalog: Catalog, dialect: Dialect) -> str:
         sums.append(f"SUM({f'CAST(e.{name} AS NUMERIC)' if overflows else f'e.{name}'}) AS {name}")
     groups = ", ".join(str(position + 1) for position in range(len(columns)))
     return f"SELECT {', '.join(columns + sums)} FROM {{events}} AS e GROUP BY {groups}"
+
+
+def _local_day(instant: str, zone: str, dialect: Dialect) -> str:
+    """Null where the day is off the calendar: in Tokyo, the placeholder 9999-12-31T23:59Z would fail the whole view."""
+    day = f"CAST(timezone('{zone}', {instant}) AS DATE)" if dialect == "duckdb" else f"DATE({instant}, '{zone}')"
+    if zone == "UTC":
+        return day
+    first = max(datetime.min.replace(tzinfo=each) for each in (UTC, ZoneInfo(zone)))
+    last = min(datetime.max.replace(tzinfo=each) for each in (UTC, ZoneInfo(zone)))
+    kind = "TIMESTAMPTZ" if dialect == "duckdb" else "TIMESTAMP"
+    bounds = " AND ".join(f"{kind} '{time.astimezone(UTC).isoformat(' ')}'" for time in (first, last))
+    return f"CASE WHEN {instant} BETWEEN {bounds} THEN {day} END"
 
 
 def totals_columns(catalog: Catalog) -> dict[str, str]:

@@ -28,6 +28,8 @@ def _time(text: str) -> datetime:
             raise ValueError("write 2026-01-31, 2026-01-31T12:00:00Z, or an age such as 2h or 7d") from None
     if time.tzinfo is None and len(text) > len("2026-01-31"):
         raise ValueError("a time needs an offset, as in 2026-01-31T12:00:00Z")
+    if not 1 < time.year < 9999:  # room for an offset, and for a step back or forward
+        raise ValueError("give a time between the years 2 and 9998")
     return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
