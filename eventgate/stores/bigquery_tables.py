@@ -1,7 +1,7 @@
 """Reading BigQuery tables that are not a store's own, such as lookups."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
 from google.api_core.exceptions import NotFound
@@ -23,12 +23,16 @@ def table_parts(table: str) -> tuple[str, str, str]:
     return match[1], match[2], match[3]
 
 
+def select_sql(table: str, columns: Iterable[str]) -> str:
+    """Without the alias, BigQuery gives the whole row for a column that is named like its table."""
+    names = ", ".join(quote(name, "bigquery") for name in columns)
+    return f"SELECT {names} FROM `{'.'.join(table_parts(table))}` AS eventgate_row"
+
+
 def read_columns(table: str, columns: list[str]) -> pa.Table:
     """These columns of a whole table or view."""
-    parts = table_parts(table)
-    names = ", ".join(quote(name, "bigquery") for name in columns)
     with failures_of(f"reading {table}"):
-        result = bigquery_client(parts[0]).query_and_wait(f"SELECT {names} FROM `{'.'.join(parts)}`")
+        result = bigquery_client(table_parts(table)[0]).query_and_wait(select_sql(table, columns))
         return result.to_arrow(bqstorage_client=read_client(), create_bqstorage_client=False)
 
 

@@ -166,7 +166,7 @@ class TableSide(Side):
     kind, on_bigquery = "table", True
 
     def __init__(self, address: str, request: Request, contract: Contract) -> None:
-        from eventgate.stores.bigquery_tables import table_parts, table_types
+        from eventgate.stores.bigquery_tables import select_sql, table_types
 
         super().__init__(address, request, contract)
         types = table_types(address)
@@ -183,8 +183,7 @@ class TableSide(Side):
             raise InvalidInput(f"{address} has no column for {absent[0]}; add it, or leave it out with --columns")
         read = dict.fromkeys(name.partition(".")[0] for name in found.values())
         self.unread = [name for name in dict.fromkeys(name.partition(".")[0] for name in names) if name not in read]
-        columns = ", ".join(quote(name, "bigquery") for name in read)
-        self.sql = f"SELECT {columns} FROM `{'.'.join(table_parts(address))}`"
+        self.sql = select_sql(address, read)
         time = request.event_time and self.fields[request.event_time]
         if time and types.get(found.get(time.name, "")) == time.column_type.sql("bigquery"):
             column = ".".join(quote(name, "bigquery") for name in found[time.name].split("."))

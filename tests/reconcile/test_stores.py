@@ -70,7 +70,8 @@ INSERT INTO `{table}` VALUES ('A', 'EUR', 10000, TIMESTAMP '2026-01-01 10:00:00+
     assert reconcile(*sides, "--from", "2027-01-01").json["counts"]["target"] == 0
     plan = reconcile(*sides, *narrow, "--dry-run").json
     assert (plan["same"], plan["lowerBound"]) == (None, True)
-    assert plan["target"]["sql"].startswith(f"SELECT `id`, `cents`, `instant` FROM `{table}` WHERE (`instant` < ")
+    select = f"SELECT `id`, `cents`, `instant` FROM `{table}` AS eventgate_row"
+    assert plan["target"]["sql"].startswith(f"{select} WHERE (`instant` < ")
     assert reconcile(sides[0], f"bq://{table}_gone").status == 2
 
     # The emulator's dry runs report 0 bytes.
