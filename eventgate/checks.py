@@ -33,11 +33,14 @@ def checked_schema(contract: Contract) -> pa.Schema:
     )
 
 
-def check(contract: Contract, records: pa.Table) -> pa.Table:
-    """One row of `checked_schema` for each of the RECORDS, in no set order. No payload makes this raise."""
+def check(contract: Contract, records: pa.Table, *, read_as: str | None = None) -> pa.Table:
+    """One row of `checked_schema` for each of the RECORDS, in no set order. No payload makes this raise.
+
+    `read_as` stands for that column, where all records share one value.
+    """
     parts = [
         check_cells(contract, records if rows.all() else records.filter(rows), cells)
-        for rows, cells in read_cells(contract, records)
+        for rows, cells in read_cells(contract, records, read_as)
     ]
     return pa.concat_tables(parts) if parts else checked_schema(contract).empty_table()
 

@@ -100,6 +100,7 @@ def _rejections(contract: Contract, verdicts: Verdicts) -> tuple[dict[str, pa.Ar
     located = pc.binary_join_element_wise(picked["source"], picked.pop("line").cast(pa.string()), ":")
     return picked | findings | {
         "payload_sha256": fixed_width(digests.hex().encode(), 64).view(pa.string()),
+        "read_as": picked["read_as"].cast(pa.string()),  # a run over files holds it as a dictionary
         "source": pc.coalesce(located, picked["source"]),
         "event_time": time,
     }, reasons

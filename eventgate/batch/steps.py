@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -11,7 +12,8 @@ from eventgate.batch.job import MAX_SHARDS, SHARD_BYTES, Job, Plan
 from eventgate.batch.staging import read_all, read_shard, stage
 from eventgate.checks import check, checked_schema
 from eventgate.counts import Counts
-from eventgate.files import InputFile, Split, read_split
+from eventgate.files import InputFile, Split
+from eventgate.files.reading import read_apart
 from eventgate.rows import rows_of
 from eventgate.rules.lookups import load_lookups
 from eventgate.shards import split_by_shard
@@ -30,6 +32,8 @@ class Checked:
     file_hash: str
     received: int
     location: str
+    read_as: str | None
+    """Kept here, and not with each staged record."""
 
 
 @dataclass(frozen=True)
@@ -70,11 +74,11 @@ def plan_run(job: Job, files: Iterable[InputFile]) -> Plan:
 
 
 def check_split(job: Job, split: Split, shards: int) -> Checked:
-    records = read_split(job.contract, split, received_at=job.started_at)
-    checked = check(job.contract, records)
+    records, read_as = read_apart(split, received_at=job.started_at)
+    checked = check(job.contract, records, read_as=read_as)
     keys = checked["event_id"]
     by_shard = split_by_shard(checked, pc.coalesce(keys, checked["record_id"]) if keys.null_count else keys, shards)
-    return Checked(split.file_hash, len(records), stage(job.staging, "checked", by_shard))
+    return Checked(split.file_hash, len(records), stage(job.staging, "checked", by_shard), read_as)
 
 
 def recall(job: Job, splits: Sequence[Checked], shards: int) -> Recalled:
@@ -110,16 +114,25 @@ def _serves(catalog: Catalog, job: Job) -> bool:
 def judge_shard(job: Job, recalled: Recalled, shard: int) -> list[Staged]:
     pieces = [read_shard(split.location, shard) for split in recalled.splits]
     checked = pa.Table.from_batches(pieces, checked_schema(job.contract))
+    read_as = _read_as(recalled.splits, [len(piece) for piece in pieces])
+    checked = checked.set_column(checked.schema.get_field_index("read_as"), "read_as", read_as)
     history = pa.Table.from_batches([read_shard(location, shard) for location in recalled.history], HISTORY)
     verdicts = judge(job.contract, checked, history)
     # One event can make a shard of any size, and an Arrow column holds 2 GB.
-    step = len(checked) // (sum(piece.get_total_buffer_size() for piece in pieces) // _SLICE_BYTES + 1) + 1
+    longest = max((len(split.read_as.encode()) for split in recalled.splits if split.read_as), default=0)
+    size = sum(piece.get_total_buffer_size() for piece in pieces) + longest * int(verdicts.rejected.sum())
+    step = len(checked) // (size // _SLICE_BYTES + 1) + 1
     staged = []
     for start in range(0, len(checked), step):
         judged = rows_of(job.contract, verdicts.slice(start, step), job.run_id)
         written = {name: stage(job.staging, name, [rows]) for name, rows in judged.rows.items() if len(rows)}
         staged.append(Staged(written, judged.counts, _examples(judged.rows["rejections"])))
     return staged
+
+
+def _read_as(splits: Sequence[Checked], sizes: list[int]) -> pa.DictionaryArray:
+    encoded = pa.array([split.read_as for split in splits], pa.string()).dictionary_encode()
+    return encoded.take(np.repeat(np.arange(len(splits)), np.array(sizes, np.int64)))
 
 
 def _examples(rejections: pa.Table) -> list[dict[str, Any]]:

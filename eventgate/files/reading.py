@@ -23,15 +23,17 @@ _FOUR_DIGITS = (np.arange(10_000)[:, None] // [1000, 100, 10, 1] % 10 + ord("0")
 
 def read_split(contract: Contract, split: Split, *, received_at: datetime) -> pa.Table:
     """The RECORDS of a split that `plan_file` made for this contract, in file order."""
+    records, read_as = read_apart(split, received_at=received_at)
+    column = pa.repeat(pa.scalar(read_as, pa.string()), len(records))
+    return records.set_column(records.schema.get_field_index("read_as"), "read_as", column)
+
+
+def read_apart(split: Split, *, received_at: datetime) -> tuple[pa.Table, str | None]:
+    """The RECORDS, and their `read_as` once: a header can be a hundred times as long as a row."""
     payloads, positions, settings = read_payloads(split)
-    return make_records(
-        _record_ids(split.file_hash, positions),
-        payloads,
-        source=split.name,
-        line=pa.array(positions),
-        read_as=settings and json.dumps(settings, ensure_ascii=False, separators=(",", ":")),
-        received_at=received_at,
-    )
+    ids = _record_ids(split.file_hash, positions)
+    records = make_records(ids, payloads, source=split.name, line=pa.array(positions), received_at=received_at)
+    return records, json.dumps(settings, ensure_ascii=False, separators=(",", ":")) if settings else None
 
 
 def read_payloads(split: Split) -> tuple[pa.Array, Offsets, dict[str, Any] | None]:

@@ -15,23 +15,23 @@ from eventgate.payloads.json_cells import json_cells
 from eventgate.payloads.native_json import native_cells
 
 
-def read_cells(contract: Contract, records: pa.Table) -> Iterator[tuple[Mask, Cells]]:
-    """Yields sets of rows with their cells. Every row is in exactly one set."""
+def read_cells(contract: Contract, records: pa.Table, shared: str | None = None) -> Iterator[tuple[Mask, Cells]]:
+    """Yields sets of rows with their cells. Every row is in exactly one set. `shared` is the `read_as` of them all."""
     payloads, read_as = flat(records["payload"]), records["read_as"]
     oversize = pc.binary_length(payloads).to_numpy() > contract.spec.max_bytes
     if oversize.any():
         cells = json_cells(contract, [b"{}"] * int(oversize.sum()))
         cells.faults[SIZE] = np.ones(oversize.sum(), bool)
         yield oversize, cells
-    todo = nulls(read_as) & ~oversize
+    todo = nulls(read_as) & ~oversize & (shared is None)
     for rows, cells in native_cells(contract, payloads, todo):
         todo = todo & ~rows
         yield rows, cells
     if todo.any():
         yield todo, json_cells(contract, payloads.filter(todo).to_pylist())
-    for settings in pc.unique(read_as.drop_null()).to_pylist():
+    for settings in [shared] if shared else pc.unique(read_as.drop_null()).to_pylist():
         from eventgate.payloads.file_cells import file_cells
 
-        rows = mask(pc.equal(read_as, settings)) & ~oversize
+        rows = ~oversize if shared else mask(pc.equal(read_as, settings)) & ~oversize
         if rows.any():
             yield rows, file_cells(contract, payloads if rows.all() else payloads.filter(rows), json.loads(settings))
