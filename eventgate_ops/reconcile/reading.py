@@ -45,8 +45,8 @@ class Reading:
             spec = changed(spec, rules=[])
         return cls(_with(replace(contract, spec=spec), specs), frozenset(minor))
 
-    def of_records(self, records: pa.Table) -> pa.Table:
-        parts = read_cells(self.contract, records)
+    def of_records(self, records: pa.Table, read_as: str | None) -> pa.Table:
+        parts = read_cells(self.contract, records, read_as)
         return pa.concat_tables(self._check(records if rows.all() else records.filter(rows), c) for rows, c in parts)
 
     def of_table(self, table: pa.Table) -> pa.Table:

@@ -13,10 +13,10 @@ import pyarrow as pa
 from eventgate.column_types import Dialect, quote
 from eventgate.contract import Contract, Field
 from eventgate.errors import InvalidInput
-from eventgate.files import InputFile, Split, find_files, read_split
+from eventgate.files import InputFile, Split, find_files
 from eventgate.files.csv_header import column_problem
 from eventgate.files.planning import SPLIT_BYTES, plan
-from eventgate.files.reading import read_payloads
+from eventgate.files.reading import read_apart, read_payloads
 from eventgate.payloads import strict_json
 from eventgate.payloads.column_names import match_columns
 from eventgate.stores import Scope, open_store
@@ -108,8 +108,8 @@ class Files(Side):
 
 
 def _checked_split(reading: Reading, split: Split) -> pa.Table:
-    records = read_split(reading.contract, split, received_at=datetime.now(UTC))
-    return reading.of_records(records) if len(records) else records
+    records, read_as = read_apart(split, received_at=datetime.now(UTC))
+    return reading.of_records(records, read_as) if len(records) else records
 
 
 def _names(file: InputFile) -> list[str]:
