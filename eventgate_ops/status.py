@@ -19,13 +19,14 @@ WITH gone AS (SELECT record_id FROM {resolutions} WHERE state = 'discarded' AND 
 SELECT withdrawn, (SELECT COUNT(*) FROM {accepted}) - withdrawn AS accepted,
   (SELECT COUNT(*) FROM {duplicates}) - copies AS duplicate,
   (SELECT COUNT(*) FROM {resolutions} WHERE state = 'discarded') AS discarded
-FROM (SELECT COUNT(*) AS withdrawn FROM {accepted} SEMI JOIN gone ON record_id = _record_id),
+FROM (SELECT COUNT(*) AS withdrawn FROM {accepted} SEMI JOIN gone ON gone.record_id = _record_id),
   (SELECT COUNT(*) AS copies FROM {duplicates} SEMI JOIN gone USING (record_id))"""
 _WINDOWS = """
 SELECT COUNT(*) AS windows, SUM(received) AS received, SUM(redelivered) AS redelivered,
   SUM(write_failures) AS write_failures FROM {counts}"""
 _DISPUTED = "SELECT COUNT(*) AS events FROM {events} WHERE _disputed"
-_DISPUTED_IF_ALL_STAND = "SELECT COUNT(*) AS events FROM {accepted} SEMI JOIN {open_rejections} ON event_id = _event_id"
+_DISPUTED_IF_ALL_STAND = """
+SELECT COUNT(*) AS events FROM {accepted} SEMI JOIN {open_rejections} AS o ON o.event_id = _event_id"""
 _RECOVERED = "SELECT COUNT(DISTINCT reference) AS rows_written FROM {audit} WHERE action = 'recovered-row'"
 
 # A Dataflow job that has forgotten a record judges its redelivery again. A replay's rows are not deliveries.

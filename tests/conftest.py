@@ -58,8 +58,9 @@ def _exported(start, folder):
         yield emulator
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def bigquery(tmp_path_factory):
+    """One for each test file, since the emulator slows down with every table that it has held."""
     yield from _exported(emulators.bigquery_emulator, tmp_path_factory.mktemp("bigquery"))
 
 
