@@ -15,7 +15,7 @@ REFERENCE = ROOT / "docs/commands.md"
 
 
 def contexts(context=None):
-    context = context or click.Context(cli, info_name="eventgate", terminal_width=110)
+    context = context or click.Context(cli, info_name="eventgate", terminal_width=110, **cli.context_settings)
     yield context
     if isinstance(context.command, click.Group):
         for name in context.command.list_commands(context):
