@@ -158,11 +158,12 @@ def test_five_hundred_messages_through_the_templates_graph(pubsub, bigquery, eve
     eventgate("setup", "--store", store.address)
 
     # The known counts are those of one window, and this runner's watermark is the wall clock.
-    time.sleep(left if (left := 30 - time.time() % 30) < 25 else 0)
-    closes = time.time() // 30 * 30 + 30
+    # So take a window that ends in just over a minute, which leaves time to read every message.
+    now = int(time.time())
+    closes, window = min((end, w) for w in range(70, 900) if (end := now // w * w + w) >= now + 65)
     expected = eventgate("generate", "--records", 499, "--topic", topic, "--json").json
     (forwarded,) = pubsub.publish(topic, [b""], **FORWARDED)
-    with running("pipeline.main", *options, "--window", "30s", cwd=tmp_path) as process:
+    with running("pipeline.main", *options, "--window", f"{window}s", cwd=tmp_path) as process:
         sizes = [size + more for size, more in zip(promised(expected), (0, 0, 1, 1), strict=True)]
         time.sleep(max(0, closes - time.time()))
         wait_until(lambda: table_sizes(store) == sizes, process)
