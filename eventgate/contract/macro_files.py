@@ -2,12 +2,13 @@
 
 from eventgate.contract.spec import ContractSpec
 from eventgate.contract.yaml_text import read_yaml
+from eventgate.fields.spec import as_list
 from eventgate.support.errors import InvalidInput
 
 
 def macros_of(spec: ContractSpec, origin: str, includes: dict[str, str]) -> dict[str, str]:
     """An included file is a mapping from signature to SQL, bare or under a `macros` key."""
-    sources = {name: read_yaml(text, name) for name, text in includes.items()}
+    sources = {name: read_yaml(includes[name], name) for name in as_list(spec.macros.get("include"))}
     sources[origin] = {key: sql for key, sql in spec.macros.items() if key != "include"}
     macros: dict[str, str] = {}
     for name, written in sources.items():

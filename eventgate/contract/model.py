@@ -9,6 +9,7 @@ import msgspec
 
 from eventgate.contract.macro_files import macros_of
 from eventgate.contract.names import safe_name
+from eventgate.contract.schema_files import SchemaFile, file_names, payload_meaning
 from eventgate.contract.spec import ContractSpec
 from eventgate.contract.spec_text import read_spec
 from eventgate.fields import FIELD_TYPES, Field
@@ -28,7 +29,7 @@ class Contract:
     origin: str
     """Where the text came from. Lookup files are found relative to it."""
     includes: dict[str, str]
-    """The text of each included macro file, so that a stored contract stands alone."""
+    """The text of each included macro file and schema, so that a stored contract stands alone."""
 
     @property
     def name(self) -> str:
@@ -72,10 +73,18 @@ class Contract:
         return macros_of(self.spec, self.origin, self.includes)
 
     @cached_property
+    def schemas(self) -> dict[str, SchemaFile]:
+        """Those of its `payload`, by revision id."""
+        names = file_names(self.spec.payload) if self.spec.payload else {}
+        return {revision: SchemaFile.from_includes(name, self.includes) for revision, name in names.items()}
+
+    @cached_property
     def hash(self) -> str:
         """Names the contract's meaning: comments, layout, owners and messages do not change it."""
         written = _meaning(self.spec) | {"macros": self.macros, "identity": as_list(self.spec.identity)}
         meaning = {key: written[key] for key in _MEANING if written.get(key)} | {"rules": written.get("rules", [])}
+        if self.spec.payload:
+            meaning["payload"] = payload_meaning(self.spec.payload, self.schemas)
         return hashlib.sha256(msgspec.json.encode(meaning, order="sorted")).hexdigest()
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -48,6 +48,14 @@ class FilesSpec(Keys, frozen=True, kw_only=True):
     records_at: Text | None = None
 
 
+class PayloadSpec(Keys, frozen=True, kw_only=True):
+    """How messages are encoded, if not as JSON. `schema` is a file, or a file for each of Pub/Sub's revision ids."""
+
+    format: Literal["avro", "protobuf"]
+    schema: Text | Annotated[dict[Text, Text], Meta(min_length=1)]
+    message: Text | None = None
+
+
 class ExampleSpec(Keys, frozen=True, kw_only=True):
     """A record with its expected verdict, for `contract test`."""
 
@@ -82,5 +90,6 @@ class ContractSpec(Keys, frozen=True, kw_only=True):
     lookups: dict[str, LookupSpec] = {}
     macros: dict[str, str | list[str]] = {}
     files: FilesSpec = FilesSpec()
+    payload: PayloadSpec | None = None
     consumers: dict[str, str | list[str]] = {}
     examples: list[ExampleSpec] = []

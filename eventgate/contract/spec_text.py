@@ -19,6 +19,7 @@ _KEYS: dict[str, type[Keys]] = {
     "lookups": spec.LookupSpec,
     "totals": spec.TotalsSpec,
     "files": spec.FilesSpec,
+    "payload": spec.PayloadSpec,
     "examples": spec.ExampleSpec,
 }
 K = TypeVar("K", bound=Keys)

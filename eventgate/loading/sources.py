@@ -8,14 +8,14 @@ from eventgate.contract import spec
 from eventgate.contract.model import Contract
 from eventgate.contract.spec_text import read_spec
 from eventgate.fields.spec import as_list
+from eventgate.loading.schemas import schema_includes
+from eventgate.loading.texts import BESIDE, read_text
 from eventgate.support import locations
 from eventgate.support.errors import InvalidInput
 
 BUILT_IN = ("payments", "trades")
 _BUILT_IN_FOLDER = Path(spec.__file__).with_name("builtin")
 _SOURCES = f"give a YAML file, a gs:// address or one of {', '.join(BUILT_IN)}"
-_BESIDE = "give a path from the contract's folder, or a gs:// address"
-_MAX_BYTES = 1 << 20
 
 
 def load_contract(source: "str | os.PathLike[str] | Contract") -> Contract:
@@ -25,7 +25,7 @@ def load_contract(source: "str | os.PathLike[str] | Contract") -> Contract:
     location = os.fspath(source)
     if location in BUILT_IN:
         return parse_contract((_BUILT_IN_FOLDER / f"{location}.yaml").read_text("utf-8"), location)
-    return parse_contract(_read_text(location, _SOURCES), locations.absolute(location))
+    return parse_contract(read_text(location, _SOURCES), locations.absolute(location))
 
 
 def parse_contract(text: str, origin: str = "contract") -> Contract:
@@ -36,24 +36,11 @@ def parse_contract(text: str, origin: str = "contract") -> Contract:
     folder = posixpath.dirname(origin)
     try:
         names = as_list(written.macros.get("include"))
-        includes = {name: _read_text(locations.join(folder, name), _BESIDE) for name in names}
+        includes = {name: read_text(locations.join(folder, name), BESIDE) for name in names}
     except InvalidInput as error:
         raise InvalidInput(f"{origin}: macros.include: {error}") from error
+    if written.payload:
+        includes |= schema_includes(written.payload, origin)
     contract = Contract(written, text, origin, includes)
     validate(contract)
     return contract
-
-
-def _read_text(location: str, fix: str) -> str:
-    if "\0" in location:
-        raise InvalidInput(f"{location!r}: not a file name; {fix}")
-    try:
-        with locations.open_read(location) as file:
-            data = file.read(_MAX_BYTES + 1)
-        if len(data) > _MAX_BYTES:
-            raise InvalidInput(f"{location}: a contract can have at most 1 MiB; check that this is the right file")
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InvalidInput(f"{location}: not UTF-8 text; save it as UTF-8") from error
-    except OSError as error:
-        raise InvalidInput(f"{location}: {error.strerror}; {fix}") from error
