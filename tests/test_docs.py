@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 import pytest
 
+from eventgate.loading import parse_contract
 from eventgate_ops.cli import cli
 
 ROOT = Path(__file__).parents[1]
@@ -67,6 +68,11 @@ def test_the_example_tests_pass(page):
     exec(source, names)
     (example,) = (value for name, value in names.items() if name.startswith("test_"))
     example()
+
+
+@pytest.mark.parametrize("page", ["variants.md", "change-feeds.md"])
+def test_a_guides_contract_loads(page):
+    assert parse_contract(blocks(ROOT / "docs" / page, "yaml")[0]).version == 1
 
 
 def test_the_readmes_own_file_walk_works(eventgate, tmp_path):

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import apache_beam as beam
 
+from eventgate.checking.slot_values import field_columns
 from eventgate.contract import Contract
 from eventgate.judging.rows import VERDICT_TABLES
 from eventgate.loading import load_contract
@@ -50,6 +51,7 @@ class Gate(beam.PTransform):
     ) -> None:
         super().__init__()
         contract, run_id = load_contract(contract), run_id or new_run_id("gate")
+        self._contract = contract
         self._parse_stream = Parse(contract, window=WINDOW if window is None else window, shards=shards)
         self._parse_bounded = Parse(contract, window=window, shards=shards)
         self._group = GroupByEvent(contract, run_id=run_id, memory=memory, shards=shards)
@@ -61,11 +63,12 @@ class Gate(beam.PTransform):
         rows = (
             judged.batches
             | "Fix" >> beam.Reshuffle()  # so that a retry of the user's own sink cannot reach another verdict
-            | "As rows" >> beam.FlatMap(_rows).with_outputs(*VERDICT_TABLES)
+            | "As rows" >> beam.FlatMap(_rows, self._contract).with_outputs(*VERDICT_TABLES)
         )
         return GateOutputs(rows.accepted, rows.duplicates, rows.rejections, judged.tallies | "Count" >> self._count)
 
 
-def _rows(batch: Batch) -> Iterator[Any]:
+def _rows(batch: Batch, contract: Contract) -> Iterator[Any]:
     table, _, _, data = batch
-    return (beam.pvalue.TaggedOutput(table, row) for row in decoded(data).to_pylist())
+    rows = field_columns(contract, decoded(data)) if table == "accepted" else decoded(data)
+    return (beam.pvalue.TaggedOutput(table, row) for row in rows.to_pylist())

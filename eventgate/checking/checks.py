@@ -1,26 +1,27 @@
 """Checks each record alone: its typed values, its event id, its fingerprint and all of its faults."""
 
-import json
+import functools
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from eventgate.checking.columns import Faults, any_fault, read_column
+from eventgate.checking.columns import Faults, any_fault, read_field
 from eventgate.checking.event_ids import event_ids
 from eventgate.checking.fingerprint import fingerprints
+from eventgate.checking.slot_values import into_slots, slots_type
 from eventgate.contract.model import Contract
-from eventgate.contract.reasons import STAND_ALONE, Reason, catalogue, field_fault
+from eventgate.contract.reasons import STAND_ALONE, UNKNOWN_KEY, UNKNOWN_VARIANT, Fault, Reason, catalogue, field_fault
 from eventgate.fields import Field
-from eventgate.formats.payloads.cells import Cell, Cells
+from eventgate.formats.payloads.attributes import attribute_cells
+from eventgate.formats.payloads.cells import Cells
 from eventgate.formats.payloads.reading import read_cells
 from eventgate.formats.records import RECORDS
 from eventgate.support.arrays import Mask, fixed_width, mask, null_unless
-from eventgate.support.utf8 import is_utf8
 
 
+@functools.lru_cache(maxsize=32)
 def checked_schema(contract: Contract) -> pa.Schema:
     return pa.schema(
         [
@@ -28,7 +29,7 @@ def checked_schema(contract: Contract) -> pa.Schema:
             ("event_id", pa.string()),  # null without a valid identity
             ("fingerprint", pa.binary()),  # null if the record is invalid
             ("faults", pa.binary()),  # a set of bits, for `reasons_of`; null if the record is valid
-            ("values", pa.struct([(field.column, field.column_type.arrow()) for field in contract.fields])),
+            ("values", slots_type(contract)),  # `slot_values` reads them
             ("extra", pa.string()),
             ("warnings", pa.list_(pa.string())),
         ]
@@ -41,31 +42,37 @@ def check(contract: Contract, records: pa.Table, *, read_as: str | None = None) 
     `read_as` stands for that column, where all records share one value.
     """
     parts = [
-        check_cells(contract, records if rows.all() else records.filter(rows), cells)
-        for rows, cells in read_cells(contract, records, read_as)
+        check_cells(contract, records if rows.all() else records.filter(rows), form, cells)
+        for rows, form, cells in read_cells(contract, records, read_as)
     ]
     return pa.concat_tables(parts) if parts else checked_schema(contract).empty_table()
 
 
-def check_cells(contract: Contract, records: pa.Table, cells: Cells, *, fingerprinted: bool = True) -> pa.Table:
-    """Like `check`, for records whose cells have been read already. Keeps their order."""
+def check_cells(
+    contract: Contract, records: pa.Table, form: Contract, cells: Cells, *, fingerprinted: bool = True
+) -> pa.Table:
+    """Like `check`, for records whose cells have been read already, by one of `contract.forms`. Keeps their order."""
     count = len(records)
     alone = _alone(cells)
     readable = ~any_fault(alone, count)
-    columns, invalid, faults = _read_fields(contract, contract.fields, records, cells, readable)
+    columns, invalid, faults = _read_fields(contract, form.fields, records, cells, readable)
     warnings = pa.ListArray.from_arrays(np.zeros(count + 1, np.int32), pa.array([], pa.string()))
-    if contract.spec.rules:
+    if form.spec.rules:
         from eventgate.checking.rules.evaluation import apply_rules  # sqlglot is slow to import
 
-        broken, warnings = apply_rules(contract, columns, invalid)
+        broken, warnings = apply_rules(form, columns, invalid)
         faults |= broken
-    faults = {fault: rows & readable for fault, rows in (cells.faults | faults).items()} | alone
+    faults = cells.faults | faults
+    if contract.by and contract.spec.variants and contract.spec.variants.other == "reject" and not form.case:
+        faults[UNKNOWN_VARIANT] = ~invalid[contract.by.column]
+        faults.pop(UNKNOWN_KEY, None)  # without a case, nothing says which keys it may have
+    faults = {fault: rows & readable for fault, rows in faults.items()} | alone
     valid = ~any_fault(faults, count)
     added = [
         event_ids(contract.identity, [columns[field.column] for field in contract.identity]),
-        fingerprints(contract.fields, columns, valid) if fingerprinted else pa.nulls(count, pa.binary()),
+        fingerprints(form.fields, columns, valid) if fingerprinted else pa.nulls(count, pa.binary()),
         _fault_sets(contract, faults, valid),
-        pa.StructArray.from_arrays(list(columns.values()), list(columns)),
+        into_slots(contract, form.case, columns),
         pa.nulls(count, pa.string()) if cells.extra is None else cells.extra,
         warnings,
     ]
@@ -75,7 +82,7 @@ def check_cells(contract: Contract, records: pa.Table, cells: Cells, *, fingerpr
 def identify(contract: Contract, records: pa.Table) -> pa.Array:
     """The event id that `check` gives each record, in the records' order, without the work of the other checks."""
     found = pa.nulls(len(records), pa.string())
-    for rows, cells in read_cells(contract, records):
+    for rows, _, cells in read_cells(contract.forms[None], records):
         part = records.filter(rows)
         columns, _, _ = _read_fields(contract, contract.identity, part, cells, ~any_fault(_alone(cells), len(part)))
         found = pc.replace_with_mask(found, pa.array(rows), event_ids(contract.identity, list(columns.values())))
@@ -97,9 +104,9 @@ def _read_fields(
 ) -> tuple[dict[str, pa.Array], dict[str, Mask], Faults]:
     """By column, the values and the rows where they are invalid; and the faults of all fields."""
     columns, invalid, faults = {}, {}, {}
-    attributes = _attribute_cells([field for field in fields if field.spec.attribute], records)
+    by_name = cells.by_name | attribute_cells(fields, records["attributes"])
     for field in fields:
-        values, found = read_column(field, attributes.get(field.name) or cells.by_name[field.name])
+        values, found = read_field(field, by_name)
         if field.is_text and field in contract.identity and (blank := mask(pc.equal(values, ""))).any():
             malformed = field_fault(field, "format")
             found[malformed] = found.get(malformed, blank) | blank
@@ -110,29 +117,16 @@ def _read_fields(
     return columns, invalid, faults
 
 
-def _attribute_cells(fields: list[Field], records: pa.Table) -> dict[str, Cell]:
-    if not fields:
-        return {}
-    attributes: list[Any] = [json.loads(text) if text else {} for text in records["attributes"].to_pylist()]
-    return {field.name: _attribute_cell([one.get(field.spec.attribute) for one in attributes]) for field in fields}
-
-
-def _attribute_cell(values: list[Any]) -> Cell:
-    try:
-        text = pa.array(values, pa.string())
-    except (UnicodeError, pa.ArrowTypeError):  # Pub/Sub's are text, but a message may have been built by hand
-        text = pa.array([value if is_utf8(value) else None for value in values], pa.string())
-        absent = np.array([value is None for value in values])
-        return Cell(text, wrong=mask(text.is_null()) & ~absent, absent=absent)
-    return Cell(text, absent=mask(text.is_null()))
-
-
 def _fault_sets(contract: Contract, faults: Faults, valid: Mask) -> pa.Array:
     if valid.all():
         return pa.nulls(len(valid), pa.binary())
-    known = catalogue(contract)
-    sets = np.zeros((len(valid), (len(known) + 7) // 8), np.uint8)
-    for bit, fault in enumerate(known):
-        if fault in faults:
-            sets[:, bit // 8] |= faults[fault].astype(np.uint8) << (bit % 8)
-    return fixed_width(sets.reshape(-1), sets.shape[1], ~valid)
+    bits, invalid = _bits(contract), np.flatnonzero(~valid)
+    sets = np.zeros((len(invalid), (len(bits) + 7) // 8), np.uint8)
+    for fault in faults.keys() & bits.keys():
+        sets[:, bits[fault] // 8] |= faults[fault][invalid].astype(np.uint8) << (bits[fault] % 8)
+    return fixed_width(sets.reshape(-1), sets.shape[1]).take(pa.array(np.cumsum(~valid) - 1, mask=valid))
+
+
+@functools.lru_cache(maxsize=32)
+def _bits(contract: Contract) -> dict[Fault, int]:
+    return {fault: bit for bit, fault in enumerate(catalogue(contract))}

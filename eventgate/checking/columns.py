@@ -1,6 +1,6 @@
 """From a field's cell to its typed column and the faults found on the way."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -8,11 +8,25 @@ import pyarrow as pa
 from eventgate.checking.constraints import outside_limits
 from eventgate.contract.reasons import SHAPE, Fault, field_fault
 from eventgate.fields import Field
-from eventgate.formats.payloads.cells import Cell, Cells
+from eventgate.formats.payloads.cells import Cell, Cells, choices
 from eventgate.formats.payloads.json_cells import rows_with
 from eventgate.support.arrays import Mask, null_unless, nulls
 
 Faults = dict[Fault, Mask]
+
+
+def read_field(field: Field, cells: Mapping[str, Cell]) -> tuple[pa.Array, Faults]:
+    """`read_column`, for each row from the place that holds its value."""
+    if not field.other_paths:
+        return read_column(field, cells[field.name])
+    count = len(cells[field.name].text)
+    columns, positions, faults = [], np.arange(count), Faults()
+    for number, (_, cell, rows) in enumerate(choices(field, cells)):
+        values, found = read_column(field, cell)
+        columns.append(values)
+        positions[rows] += number * count
+        faults |= {fault: marked & rows | faults.get(fault, False) for fault, marked in found.items()}
+    return pa.concat_arrays(columns).take(positions), faults
 
 
 def read_column(field: Field, cell: Cell) -> tuple[pa.Array, Faults]:
@@ -71,7 +85,7 @@ def _read_arrays(field: Field, cell: Cell, empty: Mask) -> tuple[pa.Array, Mask,
 def _read_objects(members: Sequence[Field], cells: Cells) -> tuple[pa.Array, Faults]:
     columns, faults = [], {}
     for member in members:
-        values, found = read_column(member, cells.by_name[member.name])
+        values, found = read_field(member, cells.by_name)
         columns.append(values)
         faults.update(found)
     return pa.StructArray.from_arrays(columns, [member.column for member in members]), faults

@@ -1,23 +1,37 @@
 """A contract with its defaults worked out."""
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
 import msgspec
 
+from eventgate.contract.cases import Case, make_cases
+from eventgate.contract.field_objects import make_fields
 from eventgate.contract.macro_files import macros_of
-from eventgate.contract.names import safe_name
 from eventgate.contract.schema_files import SchemaFile, file_names, payload_meaning
-from eventgate.contract.spec import ContractSpec
+from eventgate.contract.slots import Slots, make_slots
+from eventgate.contract.spec import CaseSpec, ContractSpec
 from eventgate.contract.spec_text import read_spec
-from eventgate.fields import FIELD_TYPES, Field
+from eventgate.fields import Field
 from eventgate.fields.spec import FieldSpec, as_list
 
 # The keys that decide a verdict or a stored value. The others (owners, consumers, examples) may change freely.
-_MEANING = ("name", "identity", "fields", "on_invalid_peer", "unknown_fields", "max_bytes", "rules", "macros", "files")
-_ANNOTATIONS = ("owner", "message", "sensitive")
+_MEANING = (
+    "name",
+    "identity",
+    "fields",
+    "on_invalid_peer",
+    "unknown_fields",
+    "max_bytes",
+    "rules",
+    "macros",
+    "files",
+    "variants",
+)
+_ANNOTATIONS = ("owner", "message", "sensitive", "description")
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +55,72 @@ class Contract:
 
     @cached_property
     def fields(self) -> tuple[Field, ...]:
-        return _fields(self.spec.fields, "")
+        """Those of the view `events`: the common ones, and then each case's under its qualified name."""
+        return (*self.common, *(field for case in self.cases for field in case.qualified))
+
+    @cached_property
+    def common(self) -> tuple[Field, ...]:
+        """The fields that every record has."""
+        return make_fields(self.spec.fields, beside=[case.spec.fields for case in self.cases])
+
+    @cached_property
+    def cases(self) -> tuple[Case, ...]:
+        return make_cases(self.spec.variants, self.spec.fields) if self.spec.variants else ()
+
+    @property
+    def by(self) -> Field | None:
+        """The field whose value chooses a record's case."""
+        return self.field(self.spec.variants.by) if self.spec.variants else None
+
+    def case_of(self, field: Field) -> Case | None:
+        """For one of `fields`."""
+        return self._case_by_column.get(field.column)
+
+    @cached_property
+    def _case_by_column(self) -> dict[str, Case]:
+        return {field.column: case for case in self.cases for field in case.qualified}
+
+    @cached_property
+    def forms(self) -> dict[str | None, "Contract"]:
+        """What records are read and checked by: for the name of each case, and under None for all others."""
+        if not self.cases:
+            return {None: self}
+        forms: dict[str | None, Contract] = {}
+        for case in (None, *self.cases):
+            rules = [*self.spec.rules, *(case.rules if case else ())]
+            spec = msgspec.structs.replace(self.spec, variants=None, rules=rules)
+            forms[case.name if case else None] = Form(spec, self.text, self.origin, self.includes, self, case)
+        return forms
+
+    @property
+    def case(self) -> Case | None:
+        """For one of `forms`."""
+        return None
+
+    def fields_of(self, form: "Contract") -> tuple[Field, ...]:
+        """The fields of one of `forms`, in their order, as they are among `fields`."""
+        return (*self.common, *(form.case.qualified if form.case else ()))
+
+    def with_keys(self, **keys: Any) -> "Contract":
+        """A copy with other values for some keys. It is not checked, and cannot be stored or shipped."""
+        return replace(self, spec=msgspec.structs.replace(self.spec, **keys))
+
+    def with_fields(self, specs_of: Callable[["Contract"], dict[str, FieldSpec]], *, rules: bool) -> "Contract":
+        """Likewise with other fields, for which `specs_of` is given each of `forms`, and with or without the rules."""
+        changed, variants = msgspec.structs.replace, self.spec.variants
+        cases: dict[str, CaseSpec | None] = {
+            case.value: changed(case.spec, fields=specs_of(self.forms[case.name]), rules=case.spec.rules * rules)
+            for case in self.cases
+        }
+        return self.with_keys(
+            fields=specs_of(self.forms[None]),
+            rules=self.spec.rules * rules,
+            variants=variants and changed(variants, cases=cases),
+        )
+
+    @cached_property
+    def slots(self) -> Slots:
+        return make_slots(self.common, self.cases)
 
     @cached_property
     def identity(self) -> tuple[Field, ...]:
@@ -91,6 +170,18 @@ class Contract:
         return restore_contract, (self.text, self.origin, self.includes)
 
 
+@dataclass(frozen=True, eq=False)
+class Form(Contract):
+    """A contract with variants, as it applies to the records of one case or of none. It has no variants itself."""
+
+    whole: Contract
+    case: Case | None = None
+
+    @cached_property
+    def common(self) -> tuple[Field, ...]:
+        return (*self.whole.common, *(self.case.fields if self.case else ()))
+
+
 def restore_contract(text: str, origin: str, includes: dict[str, str]) -> Contract:
     """A contract that was checked before it was stored or shipped. A process gets one object for each."""
     return _restore(text, origin, tuple(includes.items()))
@@ -109,16 +200,3 @@ def _meaning(value: Any) -> Any:
     if isinstance(value, dict):
         return {name: _meaning(item) for name, item in value.items()}
     return list(map(_meaning, value)) if isinstance(value, list) else value
-
-
-def _fields(specs: dict[str, FieldSpec], parent: str) -> tuple[Field, ...]:
-    fields = []
-    for position, (name, spec) in enumerate(specs.items(), 1):
-        column = spec.column or safe_name(name, position)
-        path = () if spec.attribute else tuple(spec.path.split(".")) if spec.path else (name,)
-        label = parent + column
-        item_spec = FieldSpec(type=spec.items) if isinstance(spec.items, str) else spec.items
-        item = FIELD_TYPES[item_spec.type](name, column, (), label, item_spec) if item_spec else None
-        members = _fields(spec.fields or {}, label + ".")
-        fields.append(FIELD_TYPES[spec.type](name, column, path, label, spec, item, members))
-    return tuple(fields)

@@ -13,12 +13,24 @@ RESERVED_NAME = re.compile(
 )
 
 
+# The tables and views that a store can have, whatever its contract. A case's view cannot take one's name.
+STORE_RELATIONS = frozenset(
+    """accepted duplicates rejections metrics resolutions audit runs files contracts store_head verdicts
+    latest_resolutions records open_rejections events counts totals latest events_between rejection_facts
+    resolution_facts record_view settled_events changes settlings settling_due publications settled_hours settled_days
+    settled_hashes settled_rejections""".split()  # noqa: SIM905
+)
+
+
 def safe_name(name: str, position: int) -> str:
-    """`preço` becomes `preco`. A name with nothing usable becomes `column_N`, counting from 1."""
+    """A name with nothing usable becomes `column_N`, counting from 1."""
+    return safe_letters(name) or f"column_{position}"
+
+
+def safe_letters(name: str) -> str:
+    """`preço` becomes `preco`. Empty for a name with nothing usable."""
     if SAFE_NAME.fullmatch(name):
         return name
     letters = "".join(char for char in unicodedata.normalize("NFKD", name) if not unicodedata.combining(char))
     safe = re.sub(r"[^A-Za-z0-9_]+", "_", letters).strip("_")[:199]
-    if not safe:
-        return f"column_{position}"
-    return f"_{safe}" if safe[0].isdigit() else safe
+    return f"_{safe}" if safe[:1].isdigit() else safe

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from eventgate.contract.model import Contract
-from eventgate.contract.spec import RuleSpec
+from eventgate.contract.spec import CONTRACTS_CACHED, RuleSpec
 from eventgate.fields import Field
 
 MAX_DEPTH = 64
@@ -30,6 +30,7 @@ SYNTAX = Fault("payload-syntax")
 SIZE = Fault("payload-size")
 SHAPE = Fault("payload-shape")
 UNKNOWN_KEY = Fault("payload-fields")
+UNKNOWN_VARIANT = Fault("unknown-variant")
 CONFLICT = Fault("event-conflict")
 PEER_INVALID = Fault("peer-invalid")
 STAND_ALONE = (SIZE, SYNTAX, SHAPE)
@@ -39,7 +40,7 @@ BUILT_IN_CODES = frozenset(fault.kind for fault in (*STAND_ALONE, UNKNOWN_KEY, C
 CONFLICT_BIT, PEER_INVALID_BIT = 1, 2
 
 
-@functools.lru_cache(maxsize=32)
+@functools.lru_cache(maxsize=CONTRACTS_CACHED)
 def catalogue(contract: Contract) -> dict[Fault, Reason]:
     """The contract's reasons. A fault's position here is its bit in a record's fault set, within one run."""
     owner = contract.spec.owner
@@ -55,8 +56,11 @@ def catalogue(contract: Contract) -> dict[Fault, Reason]:
     reasons = {fault: Reason(fault.kind, stage, None, message, owner) for fault, stage, message in own}
     for field in contract.fields:
         reasons.update(_of_field(field, field.name, None, owner))
-    for rule in contract.spec.rules:
+    for rule in (*contract.spec.rules, *(rule for case in contract.cases for rule in case.rules)):
         reasons.update(_of_rule(rule, owner))
+    if by := contract.by:
+        message = f"{by.name}: expected one of the values under variants.cases"
+        reasons[UNKNOWN_VARIANT] = Reason(UNKNOWN_VARIANT.kind, "CONTRACT", by.name, message, by.spec.owner or owner)
     return reasons
 
 

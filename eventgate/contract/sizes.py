@@ -27,4 +27,4 @@ def capacity(contract: Contract, most_bytes: int) -> Capacity:
     """The records, and the bytes of payload, that become at most about MAX_CELLS cells."""
     members = widest_object(contract)
     fitting = MAX_CELLS * _BYTES_PER_OBJECT // members if members else most_bytes
-    return Capacity(max(1, MAX_CELLS // (len(contract.fields) + _OWN_CELLS)), max(1, min(most_bytes, fitting)))
+    return Capacity(max(1, MAX_CELLS // (len(contract.slots.all) + _OWN_CELLS)), max(1, min(most_bytes, fitting)))

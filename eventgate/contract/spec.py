@@ -6,6 +6,10 @@ from msgspec import Meta
 
 from eventgate.fields.spec import Code, FieldSpec, Keys, Text
 
+MAX_CASES = 500
+CONTRACTS_CACHED = 2 * MAX_CASES
+"""For what is worked out once for each contract. Each case counts as one."""
+
 Stage = Literal["CONTRACT", "REJECTION_RULE", "RELATIONSHIP_CONSTRAINT", "IDENTITY"]
 
 
@@ -37,6 +41,32 @@ class TotalsSpec(Keys, frozen=True, kw_only=True):
     by: Text | list[Text] = []
     timezone: Text = "UTC"
     final_after: Text | None = None
+
+
+class CaseSpec(Keys, frozen=True, kw_only=True):
+    """What one type of event has, beside the common fields and rules."""
+
+    owner: Text | None = None
+    description: str | None = None
+    view: Text | None = None
+    fields: dict[str, FieldSpec] = {}
+    rules: list[RuleSpec] = []
+
+
+class VariantsSpec(Keys, frozen=True, kw_only=True):
+    """Several types of event in one feed, told apart by the value of one field."""
+
+    by: Text
+    other: Literal["reject", "keep"] = "reject"
+    cases: Annotated[dict[str, CaseSpec | None], Meta(min_length=1, max_length=MAX_CASES)]
+
+
+class EntitySpec(Keys, frozen=True, kw_only=True):
+    """What a feed of updates is about, for the view `latest`."""
+
+    key: Text | Annotated[list[Text], Meta(min_length=1)]
+    order_by: Text | Annotated[list[Text], Meta(min_length=1)]
+    deleted_if: Text | None = None
 
 
 class FilesSpec(Keys, frozen=True, kw_only=True):
@@ -77,6 +107,8 @@ class ContractSpec(Keys, frozen=True, kw_only=True):
     description: str | None = None
     identity: Text | Annotated[list[Text], Meta(min_length=1)]
     fields: Annotated[dict[str, FieldSpec], Meta(min_length=1)]
+    variants: VariantsSpec | None = None
+    entity: EntitySpec | None = None
     on_invalid_peer: Literal["hold", "accept"] = "hold"
     unknown_fields: Literal["reject", "keep"] = "reject"
     max_bytes: Annotated[int, Meta(ge=2, le=64 << 20)] = 1 << 20

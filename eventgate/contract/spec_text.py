@@ -21,6 +21,8 @@ _KEYS: dict[str, type[Keys]] = {
     "files": spec.FilesSpec,
     "payload": spec.PayloadSpec,
     "examples": spec.ExampleSpec,
+    "variants": spec.VariantsSpec,
+    "entity": spec.EntitySpec,
 }
 K = TypeVar("K", bound=Keys)
 
@@ -33,6 +35,11 @@ def read_spec(text: str, origin: str) -> spec.ContractSpec:
     _convert_fields(written.get("fields"), origin, "fields")
     for name, lookup in written["lookups"].items() if isinstance(written.get("lookups"), dict) else ():
         _convert(lookup, spec.LookupSpec, origin, f"lookups.{name}")
+    cases = written["variants"].get("cases") if isinstance(written.get("variants"), dict) else None
+    for value, case in cases.items() if isinstance(cases, dict) else ():
+        if isinstance(case, dict):
+            _convert_fields(case.get("fields"), origin, f"variants.cases.{value}.fields")
+        _convert({} if case is None else case, spec.CaseSpec, origin, f"variants.cases.{value}")
     return _convert(written, spec.ContractSpec, origin, "")
 
 
@@ -61,12 +68,12 @@ def _convert(written: Any, keys: type[K], origin: str, key: str) -> K:
         return msgspec.convert(written, keys)
     except msgspec.ValidationError as error:
         problem, _, inner = str(error).partition(" - at `$")
+        owner = keys if keys is FieldSpec else _KEYS.get(re.split(r"[.\[]", inner.strip(".`"))[0], keys)
         key = (key + inner.rstrip("`")).lstrip(".")
-        raise InvalidInput(f"{origin}: {_explain(problem, key)}") from error
+        raise InvalidInput(f"{origin}: {_explain(problem, key, owner)}") from error
 
 
-def _explain(problem: str, key: str) -> str:
-    owner = _KEYS.get(re.split(r"[.\[]", key)[0], spec.ContractSpec)
+def _explain(problem: str, key: str, owner: type[Keys]) -> str:
     prefix = f"{key}." if key else ""
     if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
         close = difflib.get_close_matches(unknown[1], owner.__struct_fields__, 1)

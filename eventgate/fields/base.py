@@ -2,8 +2,8 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
@@ -35,11 +35,13 @@ class Field(ABC):
     name: str
     column: str
     path: tuple[str, ...]
+    """The first of its `places`. Empty for an attribute and for an element."""
     label: str
     """The column with its parents, as in reason codes: `items.price`."""
     spec: FieldSpec
     item: "Field | None" = None
     members: tuple["Field", ...] = ()
+    other_paths: tuple[tuple[str, ...], ...] = ()
 
     type: ClassVar[str]
     """Its name in a contract."""
@@ -81,6 +83,12 @@ class Field(ABC):
     def is_scalar(self) -> bool:
         return not (self.is_array or self.is_document)
 
+    @cached_property
+    def places(self) -> tuple["Field", ...]:
+        """The field once for each of its paths. A reader gives each a cell, and the first that has a value counts."""
+        others = enumerate(self.other_paths, 1)
+        return (self, *(replace(self, name=f"{self.name}\0{at}", path=path, other_paths=()) for at, path in others))
+
     def walk(self) -> Iterator["Field"]:
         yield self
         for child in (self.item,) if self.item else self.members:
@@ -120,7 +128,9 @@ class Field(ABC):
 
     def rereadings(self, other: "Field") -> Iterator[str]:
         """The keys by which this field and another of its type could take one record, and read two values in it."""
-        if (self.path, self.spec.attribute) != (other.path, other.spec.attribute):
+        # With a further path at the end, it only takes more.
+        same_paths = all(one.path == two.path for one, two in zip(self.places, other.places, strict=False))
+        if not same_paths or self.spec.attribute != other.spec.attribute:
             yield "attribute" if self.spec.attribute or other.spec.attribute else "path"
         if self.spec.case != other.spec.case:
             yield "case"
@@ -158,6 +168,10 @@ class Field(ABC):
     def id_text(self, values: "pa.Array") -> "pa.Array":
         """Its part of an event id, which is stored too."""
         return self.canonical(values)
+
+    def id_order_sql(self, sql: SqlSyntax, text: str) -> str:
+        """From `id_text` to something that sorts as the values do."""
+        return text
 
     def standard_text(self, canonical: str) -> str:
         return canonical
@@ -201,3 +215,8 @@ class Field(ABC):
     def json_value(self, text: str, *, standard: bool) -> Any:
         """The JSON value that a producer would send for this text."""
         return text
+
+
+def places_of(fields: Iterable[Field]) -> list[Field]:
+    """Those in the payload."""
+    return [place for field in fields if field.path for place in field.places]

@@ -40,6 +40,9 @@ class _Number(Field):
     def _standard_sql(self, sql: SqlSyntax, text: str, standard: bool) -> str:
         return text if standard else number_sql.without_separators(sql, text, self.spec)
 
+    def id_order_sql(self, sql: SqlSyntax, text: str) -> str:
+        return f"({self.parse_sql(sql, text, standard=True)})"
+
     def samples(self, numbers: Sequence[int], *, serial: bool) -> Iterator[list[Any]]:
         high, low = (None if limit is None else Decimal(str(limit)) for limit in (self.spec.max, self.spec.min))
         if low is None:

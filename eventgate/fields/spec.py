@@ -24,7 +24,7 @@ class FieldSpec(Keys, frozen=True, kw_only=True):
     max: Any = None
     max_length: Annotated[int, Meta(ge=0, le=2**31 - 1)] | None = None
     column: Text | None = None
-    path: Text | None = None
+    path: Text | Annotated[list[Text], Meta(min_length=1, max_length=8)] | None = None
     attribute: Text | None = None
     compare: bool = True
     sensitive: bool = False

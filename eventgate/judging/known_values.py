@@ -38,8 +38,12 @@ def known_values(
 
 
 def _placed(fields: Iterable[Field], columns: Mapping[str, Any], known: KnownValues, matched: bool) -> KnownValues:
-    for field in fields:
-        if (value := columns[field.column]) is not None:
+    held = [field for field in fields if columns[field.column] is not None]
+    # What a json field holds is known from that, whichever of its paths another field has read.
+    whole = {field.path for field in held if field.is_document and not field.other_paths}
+    for field in held:
+        if not any(place.path[:length] in whole for place in field.places for length in range(len(place.path))):
+            value = columns[field.column]
             node, (*parents, key) = known, _place_of(field)
             for parent in parents:
                 if not isinstance(node.get(parent), dict):
@@ -73,6 +77,10 @@ def agree(fields: Iterable[Field], one: KnownValues, other: KnownValues, *, as_t
 
 
 def _at(field: Field, known: Any, as_table: bool) -> Any:
+    return next((node for place in field.places if (node := _at_place(place, known, as_table)) is not None), None)
+
+
+def _at_place(field: Field, known: Any, as_table: bool) -> Any:
     node = known
     for key in _place_of(field):
         node = node.get(key) if isinstance(node, dict) else node if node is _Mark.MATCHED else None

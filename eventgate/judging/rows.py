@@ -13,7 +13,16 @@ from eventgate.checking.checks import reasons_of
 from eventgate.contract.model import Contract
 from eventgate.formats.records import TIME
 from eventgate.judging.counts import Counts
-from eventgate.judging.tables import DETAILS, DUPLICATES, REJECTIONS, TEXTS, Table, accepted_table
+from eventgate.judging.tables import (
+    DETAILS,
+    DUPLICATES,
+    REJECTIONS,
+    TEXTS,
+    VARIANT,
+    Table,
+    accepted_table,
+    with_variant,
+)
 from eventgate.judging.verdicts import Verdicts
 from eventgate.support.arrays import Mask, fixed_width, flat
 from eventgate.support.hashes import sha256_of_each
@@ -33,8 +42,9 @@ class Judged:
 
 def verdict_tables(contract: Contract, stored_as: Mapping[str, str] | None = None) -> dict[str, Table]:
     """The three tables as this contract fills them."""
-    types = {(stored_as or {}).get(field.column, field.column): field.column_type for field in contract.fields}
-    return {table.name: table for table in (accepted_table(types), DUPLICATES, REJECTIONS)}
+    types = {(stored_as or {}).get(slot.column, slot.column): slot.column_type for slot in contract.slots.all}
+    rejections = with_variant(REJECTIONS) if contract.cases else REJECTIONS
+    return {table.name: table for table in (accepted_table(types), DUPLICATES, rejections)}
 
 
 def rows_of(contract: Contract, verdicts: Verdicts, run_id: str) -> Judged:
@@ -83,7 +93,7 @@ def _table(table: Table, given: Mapping[str, pa.Array], constants: Mapping[str, 
 
 def _accepted(contract: Contract, verdicts: Verdicts) -> dict[str, pa.Array]:
     picked = _pick(verdicts, verdicts.accepted, *_KEYS, "extra", "warnings", "values")
-    values = zip((field.column for field in contract.fields), picked.pop("values").flatten(), strict=True)
+    values = zip((slot.column for slot in contract.slots.all), picked.pop("values").flatten(), strict=True)
     return dict(values) | {f"_{name}": column for name, column in picked.items()}
 
 
@@ -92,11 +102,14 @@ def _rejections(contract: Contract, verdicts: Verdicts) -> tuple[dict[str, pa.Ar
     picked = _pick(verdicts, rejected, *_KEYS, "payload", "attributes", "source", "line", "read_as", "faults")
     findings, reasons = _findings(contract, picked.pop("faults"), verdicts.group_faults[rejected])
     digests = sha256_of_each(picked["payload"])
-    time = pa.nulls(len(picked["payload"]), TIME)
-    if contract.event_time:
-        time = flat(pc.struct_field(verdicts.checked["values"], [contract.event_time.column]).filter(rejected)).cast(
-            TIME
-        )
+
+    def values_in(column: str) -> pa.Array:
+        return flat(pc.struct_field(verdicts.checked["values"], [column]).filter(rejected))
+
+    event_time, case_name = contract.event_time, contract.slots.of_case_name
+    time = values_in(event_time.column).cast(TIME) if event_time else pa.nulls(len(picked["payload"]), TIME)
+    if case_name:
+        findings[VARIANT] = values_in(case_name.column)
     located = pc.binary_join_element_wise(picked["source"], picked.pop("line").cast(pa.string()), ":")
     return picked | findings | {
         "payload_sha256": fixed_width(digests.hex().encode(), 64).view(pa.string()),

@@ -6,8 +6,8 @@ accepted fingerprint, and the verdict function then finds it a duplicate.
 
 import functools
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
-from typing import Protocol
+from dataclasses import dataclass
+from typing import Any, Protocol
 
 import msgspec
 import numpy as np
@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 
 from eventgate.checking.checks import check
 from eventgate.checking.fingerprint import fingerprints
+from eventgate.checking.slot_values import field_column, own_values
 from eventgate.contract.model import Contract
 from eventgate.fields import Field
 from eventgate.fields.spec import FieldSpec
@@ -63,7 +64,9 @@ class Precedents:
         resent = [
             record_id
             for record_id, (one, other) in zip(overlaps["_record_id"].filter(across).to_pylist(), pairs, strict=True)
-            if one and other and agree([*contract.fields, *one[0].fields, *other[0].fields], one[1], other[1])
+            if one
+            and other
+            and agree([*_fields_now(contract, one[0], other[0]), *one[0].fields, *other[0].fields], one[1], other[1])
         ]
         return self._given_fingerprints(records, mask(pc.is_in(records["record_id"], pa.array(resent, pa.string()))))
 
@@ -73,12 +76,13 @@ class Precedents:
         numbers = rows["_contract_version"].to_numpy()
         for number in np.unique(numbers).tolist():
             version, own = self.versions[number], rows.take(positions := np.flatnonzero(numbers == number))
-            contract, columns = version.contract, _columns(version, own)
-            intact = _give_fingerprints(contract, columns, own["_fingerprint"])
-            for position, whole, values, extra in zip(
-                positions, intact, columns.to_pylist(), own["_extra"].to_pylist(), strict=True
+            contract, slots = version.contract, _slots(version, own)
+            intact = _give_fingerprints(contract, slots, own["_fingerprint"])
+            for position, whole, stored, extra in zip(
+                positions, intact, slots.to_pylist(), own["_extra"].to_pylist(), strict=True
             ):
-                found[position] = (contract, known_values(contract.fields, values, extra)) if whole else None
+                form, values = own_values(contract, stored)
+                found[position] = (form, known_values(form.fields, values, extra)) if whole else None
         return found
 
     def _of(self, event_ids: pa.ChunkedArray, columns: list[str] | None = None) -> pa.Table:
@@ -111,21 +115,21 @@ def _resent(contract: Contract, records: pa.Table, version: StoredVersion, accep
     resent &= mask(pc.equal(then["extra"].fill_null(""), accepted["_extra"].fill_null("")))
     unsure = np.flatnonzero(matched & ~resent)
     new, old = records.take(unsure), accepted.take(unsure)
-    sides = (new["values"], new["read_as"].is_valid(), _columns(version, old), old["_extra"])
+    sides = (new["values"], new["read_as"].is_valid(), _slots(version, old), old["_extra"])
     for position, values, from_table, stored, extra in zip(unsure, *(side.to_pylist() for side in sides), strict=True):
-        kept = known_values(version.contract.fields, stored, extra, matched=True)
-        resent[position] = agree(
-            contract.fields, known_values(contract.fields, values, None), kept, as_table=from_table
-        )
+        (was, held), (now, sent) = own_values(version.contract, stored), own_values(contract, values)
+        kept = known_values(was.fields, held, extra, matched=True)
+        resent[position] = agree(now.fields, known_values(now.fields, sent, None), kept, as_table=from_table)
     return resent
 
 
 @functools.lru_cache(maxsize=32)
 def _lenient(contract: Contract) -> Contract:
     """Its compared fields alone decide: the record has passed the rules and limits of its own version."""
-    fields = {name: _unchecked(spec) for name, spec in contract.spec.fields.items()}
-    spec = msgspec.structs.replace(contract.spec, fields=fields, unknown_fields="keep", rules=[], max_bytes=2**31 - 1)
-    return replace(contract, spec=spec)
+    unchecked = contract.with_fields(
+        lambda form: {name: _unchecked(spec) for name, spec in (form.case or contract).spec.fields.items()}, rules=False
+    )
+    return unchecked.with_keys(unknown_fields="keep", max_bytes=2**31 - 1)
 
 
 def _unchecked(spec: FieldSpec) -> FieldSpec:
@@ -140,26 +144,36 @@ def _unchecked(spec: FieldSpec) -> FieldSpec:
 def _reads_only_payload_anew(new: Contract, old: Contract) -> bool:
     """Whether all that `new` compares is in the fingerprint or the unknown keys of `old`. Equal ones then settle it."""
 
-    def places(contract: Contract, *, compared: bool) -> Iterator[tuple[str, tuple[str, ...], str | None]]:
+    def places(contract: Contract, *, compared: bool) -> Iterator[tuple[str, tuple[Any, ...], str | None]]:
         fields = (field for top in contract.fields for field in top.walk() if field.spec.compare == compared)
-        return ((field.label, field.path, field.spec.attribute) for field in fields)
+        return ((field.label, (field.path, *field.other_paths), field.spec.attribute) for field in fields)
 
     attributes = {place for place in places(new, compared=True) if place[2]}
     ignored = set(places(old, compared=False))
     return attributes <= set(places(old, compared=True)) and ignored <= set(places(new, compared=False))
 
 
-def _columns(version: StoredVersion, rows: pa.Table) -> pa.Table:
-    return pa.table({field.column: rows[version.stored_as[field.column]] for field in version.contract.fields})
+def _fields_now(contract: Contract, *forms: Contract) -> list[Field]:
+    """Those that the contract reads in records which other versions judged by these forms."""
+    names = {form.case and form.case.name for form in forms}
+    cases = (case for case in contract.cases if case.name in names or None in names)
+    return [*contract.common, *(field for case in cases for field in case.fields)]
 
 
-def _give_fingerprints(contract: Contract, columns: pa.Table, stored: pa.ChunkedArray) -> Mask:
+def _slots(version: StoredVersion, rows: pa.Table) -> pa.Table:
+    return pa.table({slot.column: rows[version.stored_as[slot.column]] for slot in version.contract.slots.all})
+
+
+def _give_fingerprints(contract: Contract, slots: pa.Table, stored: pa.ChunkedArray) -> Mask:
     def as_absent(field: Field, values: pa.Array) -> pa.Array:
         return null_unless(values, mask(pc.greater(pc.list_value_length(values), 0))) if field.is_array else values
 
-    every = np.ones(len(columns), bool)
-    as_read = {field.column: flat(columns[field.column]) for field in contract.fields}
-    # BigQuery gives an empty array for an absent one.
-    without_empty = {field.column: as_absent(field, as_read[field.column]) for field in contract.fields}
-    found = (mask(pc.equal(fingerprints(contract.fields, one, every), stored)) for one in (as_read, without_empty))
-    return np.logical_or(*found)
+    every, found = np.ones(len(slots), bool), np.zeros(len(slots), bool)
+    for form in contract.forms.values():  # only that of a row's own case can give its fingerprint
+        named = zip(form.fields, contract.fields_of(form), strict=True)
+        as_read = {plain.column: field_column(contract, field, slots) for plain, field in named}
+        # BigQuery gives an empty array for an absent one.
+        without_empty = {field.column: as_absent(field, as_read[field.column]) for field in form.fields}
+        for columns in (as_read, without_empty):
+            found |= mask(pc.equal(fingerprints(form.fields, columns, every), stored))
+    return found

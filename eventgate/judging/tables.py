@@ -93,6 +93,8 @@ REJECTIONS = Table(
     received="received_at",
     cluster=("owner", "event_id"),
 )
+VARIANT = "variant"
+"""The case that a rejected record was judged by. Only a store whose contract has had variants has this column."""
 METRICS = Table(
     "metrics",
     {
@@ -107,6 +109,10 @@ METRICS = Table(
     received="window_start",
     cluster=("run_id",),
 )
+
+
+def with_variant(table: Table) -> Table:
+    return replace(table, columns={**table.columns, VARIANT: TEXT})
 
 
 def accepted_table(columns: Mapping[str, ColumnType], cluster: tuple[str, ...] = ()) -> Table:

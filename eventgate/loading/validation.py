@@ -1,28 +1,24 @@
 """Mistakes that the keys alone do not show. Each is refused with the file, the key and a fix."""
 
 import codecs
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-import msgspec
-
-from eventgate.checking import constraints
-from eventgate.contract.model import Contract
-from eventgate.contract.names import RESERVED_NAME, SAFE_NAME
-from eventgate.contract.reasons import BUILT_IN_CODES
-from eventgate.fields import FIELD_TYPES, Field
+from eventgate.contract.model import Contract, Form
+from eventgate.fields import FIELD_TYPES
 from eventgate.fields.base import Mistakes, Role
 from eventgate.fields.spec import as_list
 from eventgate.fields.times import zone_mistakes
+from eventgate.loading.field_mistakes import mistakes_among
+from eventgate.loading.variant_mistakes import variant_mistakes
 from eventgate.support.durations import parse_duration
 from eventgate.support.errors import InvalidInput
-
-_KEYS_OF_SOME_TYPES = frozenset().union(*(kind.keys for kind in FIELD_TYPES.values()))
 
 
 def validate(contract: Contract) -> None:
     for key, problem in _mistakes(contract):
         raise InvalidInput(f"{contract.origin}: {key}: {problem}")
-    if contract.spec.rules or contract.spec.lookups or contract.macros:
+    spec, has_rules = contract.spec, any(form.spec.rules for form in contract.forms.values())
+    if has_rules or spec.lookups or contract.macros or (spec.entity and spec.entity.deleted_if):
         from eventgate.checking.rules.compiled import validate_rules  # sqlglot is slow to import
 
         validate_rules(contract)
@@ -30,7 +26,7 @@ def validate(contract: Contract) -> None:
 
 def _mistakes(contract: Contract) -> Mistakes:
     spec = contract.spec
-    yield from _among(contract.fields, "fields")
+    yield from mistakes_among(contract.common, "fields")
     totals = spec.totals
     references: dict[str, tuple[list[str], Role]] = {
         "identity": (as_list(spec.identity), "key"),
@@ -39,8 +35,15 @@ def _mistakes(contract: Contract) -> Mistakes:
         "totals.by": (as_list(totals.by) if totals else [], "key"),
         "cluster_by": ([name for name in spec.cluster_by if name != "_event_id"], "key"),
     }
+    if spec.variants:
+        references["variants.by"] = ([spec.variants.by], "key")
+    if spec.entity:
+        references["entity.key"] = (as_list(spec.entity.key), "key")
+        references["entity.order_by"] = (as_list(spec.entity.order_by), "key")
     for key, (names, role) in references.items():
-        yield from ((key, problem) for problem in _references(contract, names, role))
+        yield from ((key, problem) for problem in _references(contract.forms[None], names, role))
+    yield from variant_mistakes(contract)
+    yield from _entity_mistakes(contract)
     for field in contract.identity:
         if field.may_be_null:
             yield "identity", f"{field.name} may be null; an identity needs required fields that are not nullable"
@@ -76,7 +79,8 @@ def _references(contract: Contract, names: list[str], role: Role) -> Iterator[st
         try:
             field = contract.field(name)
         except KeyError:
-            yield f"there is no field {name!r}; use one of {', '.join(field.name for field in contract.fields)}"
+            known = ", ".join(field.name for field in contract.fields)
+            yield f"there is no {'common ' * isinstance(contract, Form)}field {name!r}; use one of {known}"
             return
         if role not in field.roles:
             types = [name for name, kind in FIELD_TYPES.items() if role in kind.roles]
@@ -86,41 +90,14 @@ def _references(contract: Contract, names: list[str], role: Role) -> Iterator[st
         seen.add(field)
 
 
-def _among(fields: Sequence[Field], parent: str) -> Mistakes:
-    columns: dict[str, Field] = {}
-    for index, field in enumerate(fields):
-        key = f"{parent}.{field.name}"
-        if not SAFE_NAME.fullmatch(field.column):
-            yield f"{key}.column", "use at most 200 letters, digits and underscores, not starting with a digit"
-        if RESERVED_NAME.match(field.column):
-            yield key, f"the column name {field.column} is reserved; set another with `column`"
-        if (other := columns.setdefault(field.column.lower(), field)) is not field:
-            yield key, f"its column {field.column} collides with that of {other.name}; set `column` on one of them"
-        for other in fields[:index]:
-            shared = min(len(field.path), len(other.path))
-            if shared and field.path[:shared] == other.path[:shared]:
-                yield key, f"its path overlaps that of {other.name}; read each value once"
-        if field.spec.path and ("" in field.path or len(field.path) > 8):
-            yield f"{key}.path", "write at most 8 keys joined by dots, such as customer.country"
-        if field.spec.attribute and (field.spec.path or parent != "fields"):
-            yield f"{key}.attribute", "an attribute has no place in the payload; remove `path` or move it to the top"
-        if parent != "fields" and not field.spec.compare:
-            yield f"{key}.compare", "an array is compared whole; set it on the array"
-        yield from _field(field, key)
-
-
-def _field(field: Field, key: str) -> Mistakes:
-    spec = field.spec
-    for name in msgspec.to_builtins(spec):
-        if name in _KEYS_OF_SOME_TYPES - field.keys:
-            yield f"{key}.{name}", f"does not apply to type {field.type}; remove it or change the type"
-    if spec.reason in BUILT_IN_CODES:
-        yield f"{key}.reason", f"{spec.reason} is one of the gate's own reasons; choose another"
-    yield from ((f"{key}.{name}", problem) for name, problem in field.mistakes())
-    if field.is_array:
-        if bool(field.item) == bool(field.members):
-            yield key, "an array needs either `items` (plain values) or `fields` (objects)"
-        if field.item and (field.item.is_array or field.item.may_be_null or field.item.spec.attribute):
-            yield f"{key}.items", "BigQuery's arrays hold neither arrays nor nulls; use `fields`, or type json"
-        yield from _field(field.item, f"{key}.items") if field.item else _among(field.members, f"{key}.fields")
-    yield from ((f"{key}.{name}", problem) for name, problem in constraints.mistakes(field))
+def _entity_mistakes(contract: Contract) -> Mistakes:
+    if entity := contract.spec.entity:
+        key, order = (list(map(contract.field, as_list(names))) for names in (entity.key, entity.order_by))
+        for name, fields in {"key": key, "order_by": order}.items():
+            for field in (field for field in fields if field not in contract.identity):
+                yield (
+                    f"entity.{name}",
+                    f"{field.name} is not in the identity; add it there, so that each update is an event",
+                )
+        for field in (field for field in order if field in key):
+            yield "entity.order_by", f"{field.name} is in the key too; order by a version or a position in the log"

@@ -5,18 +5,31 @@ import json
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from eventgate.contract.identity import identity_change
 from eventgate.contract.model import Contract, restore_contract
+from eventgate.contract.slots import CASE_NAME, Slot
 from eventgate.fields import Field
-from eventgate.judging.tables import Table, accepted_table
+from eventgate.judging.tables import REJECTIONS, Table, accepted_table, with_variant
 from eventgate.loading.sources import load_contract
 from eventgate.store.settled_tables import SETTLED_TABLES
-from eventgate.store.tables import FIXED_TABLES
+from eventgate.store.tables import FIXED_TABLES, RESOLUTIONS
 from eventgate.support.column_types import ColumnType
 from eventgate.support.errors import InvalidInput
 from eventgate.support.utf8 import storable_path
+
+
+class Holder(NamedTuple):
+    """Where `accepted` holds values of a field."""
+
+    column: str
+    case: str | None
+    """Only in the rows of the case of this name, since cases share columns."""
+    field: Field
+    """As the latest of the writers has it."""
+    writers: tuple[int, ...]
+    """The versions whose rows hold it there."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +45,12 @@ class Version:
     def from_row(cls, row: dict[str, Any]) -> "Version":
         contract = restore_contract(row["text"], row["origin"], json.loads(row["includes"]))
         return cls(contract, json.loads(row["stored_as"]), row["active"], row["recorded_at"])
+
+    def holder(self, field: Field) -> Holder:
+        """For one of the contract's fields."""
+        contract = self.contract
+        column, case = self.stored_as[contract.slots.of_field[field.column].column], contract.case_of(field)
+        return Holder(column, case.name if case else None, field, (contract.version,))
 
     def row(self) -> dict[str, Any]:
         contract = self.contract
@@ -83,32 +102,48 @@ class Catalog:
         return bool(self.by_number.keys() - {contract.version})
 
     def stored_as(self, contract: Contract) -> dict[str, str]:
-        """The column of `accepted` for each of a contract's columns. A changed type gets a column of its own."""
+        """The column of `accepted` for each of a contract's slots. A changed type gets a column of its own."""
         if known := self.version(contract.version):
             return known.stored_as
         taken = {name.lower() for name in self.stored_columns}
+        stored = {(held.holds, held.column_type): name for name, held in reversed(self.stored_columns.items())}
         names = {}
-        for field in contract.fields:
-            same = [name for name, held in self.holders(field).items() if held.column_type == field.column_type]
-            name = same[0] if same else field.column
+        for slot in contract.slots.all:
+            same = stored.get((slot.holds, slot.column_type))
+            name = same or slot.column
             while not same and name.lower() in taken:
                 name += f"__v{contract.version}"
-            names[field.column] = name
+            names[slot.column] = name
             taken.add(name.lower())
         return names
 
     @cached_property
-    def stored_columns(self) -> dict[str, Field]:
-        """Every contract column of `accepted`, with the latest field that was stored in it."""
-        return {v.stored_as[field.column]: field for v in self.versions for field in v.contract.fields}
+    def stored_columns(self) -> dict[str, Slot]:
+        """Every contract column of `accepted`."""
+        return {v.stored_as[slot.column]: slot for v in self.versions for slot in v.contract.slots.all}
 
-    def holders(self, field: Field) -> dict[str, Field]:
-        """The columns of `accepted` that hold this field's values: one for each type that it has had."""
-        return {name: held for name, held in self.stored_columns.items() if held.column.lower() == field.column.lower()}
+    @cached_property
+    def case_column(self) -> str | None:
+        """The one of `accepted` that names each row's case, if any version has had variants."""
+        return next((name for name, slot in self.stored_columns.items() if slot.holds == CASE_NAME), None)
 
-    def writers(self, stored: str) -> list[int]:
-        """The versions whose rows use this column of `accepted`."""
-        return sorted({version.contract.version for version in self.versions if stored in version.stored_as.values()})
+    def holders(self, field: Field) -> list[Holder]:
+        """Where `accepted` holds this field's values: in one place for each type that it has had."""
+        return list(self._holders.get(field.column.lower(), {}).values())
+
+    @property
+    def all_holders(self) -> list[Holder]:
+        return [holder for holders in self._holders.values() for holder in holders.values()]
+
+    @cached_property
+    def _holders(self) -> dict[str, dict[tuple[str, str | None], Holder]]:
+        found: dict[str, dict[tuple[str, str | None], Holder]] = {}
+        for version in self.versions:
+            for field in version.contract.fields:
+                holders, new = found.setdefault(field.column.lower(), {}), version.holder(field)
+                earlier = holders.get((new.column, new.case), new).writers
+                holders[new.column, new.case] = new._replace(writers=tuple(sorted({*earlier, *new.writers})))
+        return found
 
     @property
     def restore_point(self) -> Contract | None:
@@ -121,12 +156,14 @@ class Catalog:
 
     @cached_property
     def tables(self) -> dict[str, Table]:
-        types: dict[str, ColumnType] = {name: field.column_type for name, field in self.stored_columns.items()}
+        types: dict[str, ColumnType] = {name: slot.column_type for name, slot in self.stored_columns.items()}
         contract, names = self.contract, self.stored_as(self.contract)
         cluster = tuple(
             key if key == "_event_id" else names[contract.field(key).column] for key in contract.spec.cluster_by
         )
         others = (*FIXED_TABLES, *(SETTLED_TABLES if self.settled else ()))
+        if self.case_column:
+            others += (with_variant(REJECTIONS), with_variant(RESOLUTIONS))
         return {table.name: table for table in (accepted_table(types, cluster), *others)}
 
     def admit(self, contract: Contract, read_at: datetime | None = None) -> "Catalog":
@@ -148,7 +185,7 @@ class Catalog:
         fields = {field.column: field for field in contract.fields}
         # A column that comes back as another type brings its earlier values into view, converted.
         shown = {field.column for field in current.fields}
-        returning = [held for held in self.stored_columns.values() if held.column in fields.keys() - shown]
+        returning = [held.field for held in self.all_holders if held.field.column in fields.keys() - shown]
         for old in (*current.fields, *returning):
             new = fields.get(old.column)
             if (new.column_type, new.spec.compare) != (old.column_type, old.spec.compare) if new else newer:

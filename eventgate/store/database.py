@@ -14,6 +14,7 @@ from eventgate.judging.tables import Table
 from eventgate.store.capabilities import Capabilities
 from eventgate.store.catalog import Catalog, Version
 from eventgate.store.facts import FACTS
+from eventgate.store.feed_views import feed_view_names, feed_views, outdated_view_names
 from eventgate.store.scope import Conditions, Scope, expand, narrowed
 from eventgate.store.settled_tables import SETTLED_FORMAT
 from eventgate.store.tables import FORMAT_VERSION
@@ -202,6 +203,18 @@ class Database(ABC):
     def views(self, catalog: Catalog) -> dict[str, str]:
         return views(catalog, self.syntax, may_overlap=self.capabilities.may_overlap)
 
+    def view_names(self, catalog: Catalog) -> list[str]:
+        return [*self.views(catalog), *feed_view_names(catalog.contract)]
+
+    def _view_statements(self, catalog: Catalog, before: Catalog | None = None) -> list[str]:
+        """`before` is a catalog whose views may be there too."""
+        queries = {name: expand(sql, self.relation) for name, sql in self.views(catalog).items()}
+        queries |= feed_views(catalog, self.syntax, self.relation, may_overlap=self.capabilities.may_overlap)
+        return [
+            *(f"DROP VIEW IF EXISTS {self.relation(name)}" for name in outdated_view_names(catalog, before)),
+            *(f"CREATE OR REPLACE VIEW {self.relation(name)} AS {sql}" for name, sql in queries.items()),
+        ]
+
     def sql_of(self, query: Query) -> str:
         """The text that is sent for a query without Arrow tables."""
         return self._sql(query, {})
@@ -224,7 +237,7 @@ class Database(ABC):
 
     def _readable(self, name: str) -> str:
         if (facts := FACTS.get(name)) and not self._has_facts_views():
-            return f"({facts.sql(self.relation(facts.table.name))})"
+            return f"({facts.sql(self.relation(facts.table.name), self.syntax)})"
         return self.relation(name)
 
     def _has_facts_views(self) -> bool:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from eventgate.judging.tables import REJECTIONS, Table
 from eventgate.store.tables import RESOLUTIONS
+from eventgate.support.sql import SqlSyntax
 
 _EVIDENCE = ("payload", "payload_uri", "attributes", "read_as", "correction")
 
@@ -16,9 +17,10 @@ class Facts(NamedTuple):
     table: Table
     has_evidence: str
 
-    def sql(self, relation: str) -> str:
-        columns = ", ".join(name for name in self.table.columns if name not in _EVIDENCE)
-        return f"SELECT {columns}, {self.has_evidence} AS has_evidence FROM {relation}"
+    def sql(self, relation: str, syntax: SqlSyntax) -> str:
+        left_out = ", ".join(name for name in self.table.columns if name in _EVIDENCE)
+        kept = f"* {syntax.pick('EXCLUDE', 'EXCEPT')} ({left_out})"
+        return f"SELECT {kept}, {self.has_evidence} AS has_evidence FROM {relation}"
 
 
 FACTS = {

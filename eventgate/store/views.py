@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 from eventgate.contract.reasons import CONFLICT, catalogue
 from eventgate.fields import Field
 from eventgate.judging.tables import ACCEPTED, FINDINGS
-from eventgate.store.catalog import Catalog
+from eventgate.store.catalog import Catalog, Holder
 from eventgate.store.conversions import converted
 from eventgate.support.sql import SqlSyntax
 
@@ -74,7 +74,7 @@ def views(catalog: Catalog, syntax: SqlSyntax, *, may_overlap: bool) -> dict[str
         "latest_resolutions": f"{_RESOLUTIONS} {_ONLY_LATEST[syntax.dialect]}",
         "records": _RECORDS_WITH_OVERLAPS if may_overlap else _RECORDS,
         "open_rejections": _open_rejections_with_overlaps(catalog) if may_overlap else _OPEN_REJECTIONS,
-        "events": _events(catalog, syntax, may_overlap),
+        "events": events_sql(event_values(catalog, syntax), may_overlap=may_overlap),
         "counts": _COUNTS,
         "totals": _totals(catalog, syntax),
     }
@@ -82,15 +82,27 @@ def views(catalog: Catalog, syntax: SqlSyntax, *, may_overlap: bool) -> dict[str
 
 def value_sql(catalog: Catalog, field: Field, syntax: SqlSyntax) -> str:
     """The value of a field of the store's contract, in a row `a` of `accepted`, whichever version stored it."""
-    own = catalog.stored_as(catalog.contract)[field.column]
+    own = catalog.by_number[catalog.contract.version].holder(field)
     others = [
-        f"WHEN a._contract_version IN ({', '.join(map(str, catalog.writers(name)))}) "
-        f"THEN {converted(syntax, f'a.{syntax.quote(name)}', held, field)}"
-        for name, held in catalog.holders(field).items()
-        if name != own
+        f"WHEN a._contract_version IN ({', '.join(map(str, held.writers))}) "
+        f"THEN {converted(syntax, held_sql(catalog, held, syntax), held.field, field)}"
+        for held in catalog.holders(field)
+        if (held.column, held.case) != (own.column, own.case)
     ]
-    value = f"a.{syntax.quote(own)}"
+    value = held_sql(catalog, own, syntax)
     return f"CASE {' '.join(others)} ELSE {value} END" if others else value
+
+
+def held_sql(catalog: Catalog, holder: Holder, syntax: SqlSyntax) -> str:
+    """The value as it is stored, in a row `a` of `accepted`."""
+    value = f"a.{syntax.quote(holder.column)}"
+    return f"(CASE WHEN {of_case_sql(catalog, holder.case, syntax)} THEN {value} END)" if holder.case else value
+
+
+def of_case_sql(catalog: Catalog, name: str, syntax: SqlSyntax) -> str:
+    """Whether the case of this name judged a row `a` of `accepted`. Null for a row of no case."""
+    assert catalog.case_column
+    return f"a.{syntax.quote(catalog.case_column)} = '{name}'"
 
 
 def event_values(catalog: Catalog, syntax: SqlSyntax) -> dict[str, str]:
@@ -149,17 +161,20 @@ def _text(value: str | None) -> str:
     return f"'{''.join(escaped)}'"
 
 
-def _events(catalog: Catalog, syntax: SqlSyntax, may_overlap: bool) -> str:
+def events_sql(values: dict[str, str], *, may_overlap: bool, only: str | None = None) -> str:
+    """The accepted events, with these columns and `_disputed`. `only` is a condition on a row `a` of `accepted`."""
     select = f"""
-SELECT {", ".join(f"{value} AS {name}" for name, value in event_values(catalog, syntax).items())},
+SELECT {", ".join(f"{value} AS {name}" for name, value in values.items())},
   a._event_id IN (SELECT event_id FROM {{open_rejections}} WHERE event_id IS NOT NULL) AS _disputed
 FROM {{accepted}} AS a"""
     if not may_overlap:
         return f"""{select}
-ANTI JOIN (SELECT record_id FROM {{resolutions}} WHERE state = 'discarded') AS s ON s.record_id = a._record_id"""
+ANTI JOIN (SELECT record_id FROM {{resolutions}} WHERE state = 'discarded') AS s ON s.record_id = a._record_id
+{f"WHERE {only}" if only else ""}"""
     return f"""{select}
 JOIN {{records}} AS r ON r.record_id = a._record_id AND r.fingerprint = a._fingerprint
-WHERE r.state = 'accepted' QUALIFY ROW_NUMBER() OVER (PARTITION BY a._record_id ORDER BY a._judged_at) = 1"""
+WHERE r.state = 'accepted' {f"AND {only}" if only else ""}
+QUALIFY ROW_NUMBER() OVER (PARTITION BY a._record_id ORDER BY a._judged_at) = 1"""
 
 
 def totals_groups(catalog: Catalog, syntax: SqlSyntax) -> list[str]:

@@ -21,7 +21,7 @@ _OWN_CELLS = 16 + 5 * MAX_DETAILS
 
 def slices_of(contract: Contract, records: pa.Table) -> list[pa.Table]:
     """In order. Each becomes about MAX_CELLS cells at most, unless it is a single record."""
-    cells = np.full(len(records), len(contract.fields) + _OWN_CELLS)
+    cells = np.full(len(records), len(contract.slots.all) + _OWN_CELLS)
     if members := widest_object(contract):
         # Each element of an array of objects is a row of its own, and all but the first follow a comma.
         cells += members * (pc.count_substring(records["payload"], ",").to_numpy().astype(np.int64) + 1)

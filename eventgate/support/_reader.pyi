@@ -5,8 +5,10 @@ from typing import TypeAlias
 
 import pyarrow as pa
 
-Keys: TypeAlias = dict[str, Keys | FieldPlan]
-FieldPlan: TypeAlias = tuple[Collection[str], bool, str, Keys | FieldPlan | None]
+Plan: TypeAlias = Keys | FieldPlan | list[Plan]
+"""A list is of plans that all read one value, in which no key is unknown."""
+Keys: TypeAlias = dict[str, Plan]
+FieldPlan: TypeAlias = tuple[Collection[str], bool, str, Plan | None]
 """The kinds of JSON value taken, whether the cell holds JSON, the decimal separator, and an array's elements."""
 
 ReadCells: TypeAlias = tuple[pa.Array, list[ReadCell]]

@@ -5,7 +5,7 @@ from datetime import datetime
 import click
 
 from eventgate_ops.cli import options
-from eventgate_ops.cli.output import print_counts, print_json, say, say_how_settled
+from eventgate_ops.cli.output import print_counts, print_json, print_table, say, say_how_settled
 from eventgate_ops.render.text import cell_text
 
 
@@ -43,6 +43,8 @@ def status(
     say(f"{found['contract']} version {found['contractVersion']} in {found['store']}", bold=True)
     print_counts(found)
     say()
+    if variants := found.get("variants"):
+        _print_variants(variants)
     say_how_settled(found)
     if found["oldestPendingAt"]:
         say(f"Pending since {cell_text(found['oldestPendingAt'])}; `eventgate rejections` shows whose they are.")
@@ -56,3 +58,12 @@ def status(
         say("The number received is unknown here, so the balance is not checked.")
     else:
         say("The counts do not balance. A stream's last window may be open; `eventgate verify` says more.", color="red")
+
+
+def _print_variants(variants: dict[str, dict[str, int | None]]) -> None:
+    rows = [(case, *counts.values()) for case, counts in variants.items()]
+    if None in rows[0]:
+        say("`eventgate status --exact` also counts each case.")
+    else:
+        print_table(["case", "accepted", "rejected"], rows)
+        say()

@@ -8,6 +8,7 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 
 from eventgate.checking.checks import check
+from eventgate.checking.slot_values import field_columns
 from eventgate.contract import Contract
 from eventgate.formats.records import make_records
 from eventgate.judging.rows import rows_of
@@ -29,10 +30,12 @@ def judge_envelope(contract: Contract, file: BinaryIO) -> dict[str, Any]:
     for row in rows["duplicates"].to_pylist():
         copies[row["event_id"]].append(row["record_id"])
     accepted, duplicates = [], []
-    for row in rows["accepted"].sort_by("_event_id").to_pylist():
+    for row in field_columns(contract, rows["accepted"]).sort_by("_event_id").to_pylist():
         event_id = row["_event_id"]
         record_ids = sorted([row["_record_id"], *copies[event_id]])
-        values = {field.column: MASK if field.sensitive else row[field.column] for field in contract.fields}
+        values = {field.column: row[field.column] for field in contract.fields}
+        hidden = (field for field in contract.fields if field.sensitive)
+        values |= {one.column: MASK for one in hidden if values[one.column] is not None or not contract.case_of(one)}
         values |= {"warnings": row["_warnings"]} if row["_warnings"] else {}
         accepted.append({"eventId": event_id} | values | {"eventId": event_id, "recordIds": record_ids})
         if copies[event_id]:

@@ -6,8 +6,9 @@ from typing import Any
 import pyarrow as pa
 
 from eventgate.checking.checks import check
+from eventgate.checking.slot_values import own_values
 from eventgate.contract import Contract
-from eventgate.fields import Field
+from eventgate.fields import Field, places_of
 from eventgate.formats.records import make_records
 from eventgate.store import Catalog, Store
 from eventgate.store.questions.evidence import Findings
@@ -106,22 +107,28 @@ def _values(catalog: Catalog, masking: Masking, row: dict[str, Any], stored: dic
         version = catalog.version(twin["_contract_version"]) if twin else None
         if not twin or not version:
             return {}
-        held = version.contract.fields
-        return {field.name: _typed(field, twin[version.stored_as[field.column]]) for field in held}
+        slots = {slot: twin[column] for slot, column in version.stored_as.items()}
+        return {field.name: _typed(field, value) for field, value in _own(version.contract, slots).items()}
     parsed = document(contract, payload, read_as)
     if parsed is None:
         return {}
     records = make_records([row["record_id"]], [payload], read_as=read_as, attributes=row["attributes"])
-    typed = check(contract, records)["values"][0].as_py()
+    typed = _own(contract, check(contract, records)["values"][0].as_py())
     masked = masked_document(contract, masking, parsed)
     return {
-        field.name: _typed(field, typed[field.column])
-        if typed[field.column] is not None
+        field.name: _typed(field, value)
+        if value is not None
         else (("as written", _written(field, parsed)), _written(field, masked))
         if _written(field, parsed)
         else (None, None)
-        for field in contract.fields
+        for field, value in typed.items()
     }
+
+
+def _own(contract: Contract, slots: dict[str, Any]) -> dict[Field, Any]:
+    """The common fields and those of the record's case."""
+    form, values = own_values(contract, slots)
+    return dict(zip(contract.fields_of(form), values.values(), strict=True))
 
 
 def _typed(field: Field, value: Any) -> tuple[object, str | None]:
@@ -133,15 +140,21 @@ def _typed(field: Field, value: Any) -> tuple[object, str | None]:
     return None if value == [] else field.amount(value), field.shown(value)
 
 
-def _written(field: Field, node: Any) -> str | None:
-    for key in field.path:
-        node = node.get(key) if isinstance(node, dict) else None
-    return strict_json.dumps(node) if field.path and node is not None else None
+def _written(field: Field, parsed: Any) -> str | None:
+    for place in places_of([field]):
+        node = parsed
+        for key in place.path:
+            node = node.get(key) if isinstance(node, dict) else None
+        if node is not None:
+            return strict_json.dumps(node)
+    return None
 
 
 def _compared(contract: Contract, masking: Masking, records: list[Values]) -> list[dict[str, Any]]:
     fields = []
     for field in contract.fields if any(records) else ():
+        if contract.case_of(field) and not any(field.name in values for values in records):
+            continue
         pairs = [values.get(field.name, (None, None)) for values in records]
         readable = [pair[0] for pair, values in zip(pairs, records, strict=True) if values]
         fields.append(

@@ -1,5 +1,6 @@
 """The evidence kept for records: fetching it, and reading it as a JSON object that a person can correct."""
 
+import functools
 import json
 from collections.abc import Iterator
 from typing import Any
@@ -8,11 +9,13 @@ import pyarrow as pa
 
 from eventgate.contract import Contract
 from eventgate.contract.sizes import Capacity, capacity
-from eventgate.fields import Field
+from eventgate.fields import Field, places_of
 from eventgate.formats.payloads.column_names import distinct_names, match_columns
 from eventgate.formats.payloads.csv_text import split_rows
-from eventgate.formats.payloads.json_cells import KeyTree, key_tree
 from eventgate.formats.payloads.json_payload import read_payload
+from eventgate.formats.payloads.key_trees import Branch, key_tree
+from eventgate.formats.payloads.reading import read_cells
+from eventgate.formats.records import make_records
 from eventgate.support import locations, strict_json
 from eventgate.support.arrays import flat, mask, nulls, patch
 from eventgate.support.errors import RunFailed
@@ -61,14 +64,18 @@ def document(contract: Contract, payload: bytes, read_as: str | None) -> dict[st
     columns, malformed = split_rows(pa.array([payload]), len(header), settings["delimiter"], settings["encoding"])
     if malformed[0]:
         return None
-    cells, positions = [column[0].as_py() for column in columns], match_columns(contract.fields, header).positions
+    form = contract
+    if contract.cases:
+        ((_, form, _),) = read_cells(contract, make_records([""], [payload], read_as=read_as))
+    cells, positions = [column[0].as_py() for column in columns], match_columns(form.fields, header).positions
     found: dict[str, Any] = {
         name: cell
         for position, (name, cell) in enumerate(zip(distinct_names(header), cells, strict=True))
-        if position not in positions.values() and (cell or header[position].strip())
+        if position not in positions.values() and (cell or (header[position].strip() and not contract.cases))
     }
+    places = {place.name: place for place in places_of(form.fields)}
     for name, position in positions.items():
-        field, node = contract.field(name), found
+        field, node = places[name], found
         for key in field.path[:-1]:
             if not isinstance(node.get(key), dict):
                 node[key] = {}
@@ -103,9 +110,14 @@ def shown_payload(contract: Contract, masking: Masking, payload: bytes | None, r
 
 
 def masked_document(contract: Contract, masking: Masking, parsed: dict[str, Any]) -> dict[str, Any]:
-    """Unknown keys are masked too, since one may be a sensitive field misspelt."""
+    """Unknown keys are masked too, since one may be a sensitive field misspelt.
 
-    def masked(branch: Field | KeyTree | None, value: Any) -> Any:
+    Where several fields read one value, in one case or in several, only what all of them would show is left.
+    """
+
+    def masked(branch: Branch | None, value: Any) -> Any:
+        if isinstance(branch, tuple):
+            return functools.reduce(lambda left, reader: masked(reader, left), branch, value)
         if isinstance(branch, dict) and isinstance(value, dict):
             return {key: masked(branch.get(key), item) for key, item in value.items()}
         if not isinstance(branch, Field) or masking.hides(branch):

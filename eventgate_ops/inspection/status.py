@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import Any
 
+from eventgate.contract import Contract
 from eventgate.judging.counts import Counts
 from eventgate.store import Scope, Selection, Store
 from eventgate_ops.inspection.pending import summary
@@ -25,6 +26,7 @@ def status_and_pending(store: Store, scope: Scope, *, exact: bool) -> tuple[dict
         else:
             states, disputed = store.states.count(scope, pending["openRecords"])
             arrivals = store.states.arrivals(scope)
+        variants = {"variants": _variants(store, contract, None if settled else scope)} if contract.cases else {}
     counts = Counts(
         received=arrivals.received,
         accepted=states.accepted,
@@ -51,4 +53,16 @@ def status_and_pending(store: Store, scope: Scope, *, exact: bool) -> tuple[dict
         "contract": contract.name,
         "contractVersion": contract.version,
     }
-    return status, pending
+    return status | variants, pending
+
+
+def _variants(store: Store, contract: Contract, scope: Scope | None) -> dict[str, dict[str, int | None]]:
+    """Without a scope the counts are unknown: a settling keeps none for each case."""
+    counted = store.states.by_case(store.existing(), scope) if scope else (None, None)
+    return {
+        case.value: {
+            key: None if counts is None else counts.get(case.name, 0)
+            for key, counts in zip(("acceptedEvents", "quarantinedRecords"), counted, strict=True)
+        }
+        for case in contract.cases
+    }

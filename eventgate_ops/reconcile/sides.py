@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from eventgate.contract import Contract
 from eventgate.contract.sizes import capacity
-from eventgate.fields import Field
+from eventgate.fields import Field, places_of
 from eventgate.formats.files import InputFile, Split, find_files
 from eventgate.formats.files.csv_header import column_problem
 from eventgate.formats.files.planning import SPLIT_BYTES, plan
@@ -76,7 +76,7 @@ class Files(Side):
         for location in self.locations:
             file = self._planned(location, scratch)
             reading = self._reading(_names(file))
-            if file.csv and (problem := column_problem(file.csv.header, reading.contract.fields)):
+            if file.csv and (problem := column_problem(file.csv.header, reading.contract.common)):
                 raise InvalidInput(f"{location}: {problem.partition(';')[0]}; add it, or leave it out with --columns")
             for split in file.splits:
                 yield partial(_checked_split, reading, split), reading.contract
@@ -158,16 +158,17 @@ class TableSide(Side):
         self.reading = self._reading(names, only_needed=len(self.fields) < len(contract.fields))
         fields = self.reading.contract.fields
         found = {name: names[at] for name, at in match_columns(fields, names).positions.items()}
-        for field in fields:  # a json field may be a whole record
+        for field in places_of(fields):  # a json field may be a whole record
             if member := next((name for name in names if name.startswith(".".join(field.path) + ".")), None):
                 found.setdefault(field.name, member)
-        if absent := [field.name for field in fields if field.spec.required and field.name not in found]:
+        required = (field for field in self.reading.contract.common if field.spec.required)
+        if absent := [field.name for field in required if not any(place.name in found for place in field.places)]:
             raise InvalidInput(f"{address} has no column for {absent[0]}; add it, or leave it out with --columns")
         read = dict.fromkeys(name.partition(".")[0] for name in found.values())
         self.unread = [name for name in dict.fromkeys(name.partition(".")[0] for name in names) if name not in read]
         self.sql = select_sql(address, read)
         time = request.event_time and self.fields[request.event_time]
-        if time and types.get(found.get(time.name, "")) == time.column_type.sql("bigquery"):
+        if time and not time.other_paths and types.get(found.get(time.name, "")) == time.column_type.sql("bigquery"):
             syntax = SqlSyntax("bigquery")
             self.sql += syntax.unless_outside(".".join(map(syntax.quote, found[time.name].split("."))), *request.bounds)
 

@@ -7,19 +7,20 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from eventgate.store import Catalog, Selection, Statement, Store
 from eventgate.store.overflow import OverflowFolder
 from eventgate.support import locations
-from eventgate.support.arrays import flat
+from eventgate.support.arrays import Mask, flat
 from eventgate.support.durations import parse_duration
 from eventgate.support.errors import InvalidInput
 from eventgate_ops.inspection.payloads import with_payloads
 from eventgate_ops.render.masking import Masking
 from eventgate_ops.resolve.changes import LISTED, Approval, Digest, PlannedChange, carry_out
-from eventgate_ops.resolve.subjects import Subjects
+from eventgate_ops.resolve.subjects import Subjects, in_payloads, subjects_of
 
 
 def erase(store: Store, field: str, values: Sequence[str], *, approval: Approval | None = None) -> dict[str, Any]:
@@ -28,14 +29,14 @@ def erase(store: Store, field: str, values: Sequence[str], *, approval: Approval
         raise InvalidInput("an erasure needs values that are not empty; write one on each line of --values")
 
     def plan(catalog: Catalog) -> PlannedChange:
-        subjects = Subjects(catalog, field, values)
+        subjects = subjects_of(catalog, field, values)
         matched = pa.chunked_array(list(_matching(store, catalog, subjects)), pa.string()).unique()
         notes = []
         masking = Masking.of(catalog)
         if masking.hides_event_ids:
             notes.append("The identity is sensitive, and stays in the event ids.")
-        if not masking.hides(subjects.field):
-            notes.append(f"{field} is not marked sensitive, so accepted events keep it.")
+        for kept in (one.field for one in subjects if not masking.hides(one.field)):
+            notes.append(f"{kept.name if subjects[1:] else field} is not marked sensitive, so accepted events keep it.")
         refused = list(_refused_rows(store, catalog, subjects))
         return _clearing(store, catalog, matched, {"field": field, "values": len(set(values))}, notes, refused)
 
@@ -72,28 +73,30 @@ def _carry_out(
     return result
 
 
-def _matching(store: Store, catalog: Catalog, subjects: Subjects) -> Iterator[pa.Array]:
-    holders = catalog.holders(subjects.field)
-    for rows in store.erasure.stored_values(holders):
-        for name, held in holders.items():
-            yield flat(rows["_record_id"].filter(subjects.in_column(held, rows[name]))).cast(pa.string())
+def _matching(store: Store, catalog: Catalog, subjects: list[Subjects]) -> Iterator[pa.Array]:
+    def ids(records: pa.ChunkedArray, *found: Mask) -> pa.Array:
+        return flat(records.filter(np.logical_or.reduce(found))).cast(pa.string())
+
+    places = [(one, held) for one in subjects for held in catalog.holders(one.field)]
+    holders = [held for _, held in places]
+    for rows in store.erasure.stored_values(catalog, holders):
+        yield ids(rows[0], *(one.in_column(held.field, rows[at]) for at, (one, held) in enumerate(places, 1)))
     # Before a version named the field, it may have been kept as an unknown key.
-    for rows in store.erasure.unknown_keys(where_null=holders):
-        yield flat(rows["_record_id"].filter(subjects.in_bytes(rows["_extra"]))).cast(pa.string())
+    for rows in store.erasure.unknown_keys(catalog, where_null=holders):
+        yield ids(rows["_record_id"], *(one.in_bytes(rows["_extra"]) for one in subjects))
     for piece in store.erasure.payloads():
-        for rows in with_payloads(piece, subjects.contract):
-            yield flat(rows["record_id"].filter(subjects.in_payloads(rows))).cast(pa.string())
+        for rows in with_payloads(piece, subjects[0].contract):
+            yield ids(rows["record_id"], in_payloads(subjects, rows))
 
 
-def _refused_rows(store: Store, catalog: Catalog, subjects: Subjects) -> Iterator[dict[str, Any]]:
-    holders = catalog.holders(subjects.field)
+def _refused_rows(store: Store, catalog: Catalog, subjects: list[Subjects]) -> Iterator[dict[str, Any]]:
+    places = [(one, held) for one in subjects for held in catalog.holders(one.field)]
     for refused in (row for folder in store.runs.overflow_folders() for row in OverflowFolder(folder).refused()):
         row = refused.row
-        found = refused.table == "rejections" and bool(subjects.in_payloads(row).any())
+        found = refused.table == "rejections" and bool(in_payloads(subjects, row).any())
         if refused.table == "accepted":
-            found = any(
-                subjects.in_column(holders[name], row[name]).any() for name in holders.keys() & row.schema.names
-            )
+            there = [(one, held) for one, held in places if held.column in row.schema.names]
+            found = any(one.in_column(held.field, row[held.column]).any() for one, held in there)
         if found:
             record_id = row["_record_id" if refused.table == "accepted" else "record_id"][0].as_py()
             why = f"BigQuery refused its row: run `eventgate recover` and erase again, or delete {refused.location}"

@@ -13,7 +13,7 @@ from eventgate import __version__
 from eventgate.checking.rules.lookups import load_lookups
 from eventgate.contract import Contract
 from eventgate.judging.rows import as_stored, rows_of
-from eventgate.judging.tables import FINDINGS
+from eventgate.judging.tables import FINDINGS, VARIANT
 from eventgate.judging.verdicts import HISTORY, judge
 from eventgate.store import Catalog, Selection, Store
 from eventgate.support.arrays import Mask, flat, mask, nulls
@@ -128,6 +128,7 @@ class _Judging:
         self._resolve(keys.filter(verdicts.duplicate), "duplicate")
         origin = pa.Table.from_struct_array(flat(records["origin"].filter(verdicts.rejected)))
         findings = {name: rejections[name] for name in FINDINGS} | {name: origin[name] for name in origin.column_names}
+        findings |= {VARIANT: rejections[VARIANT]} if self.contract.cases else {}
         self._resolve(keys.filter(verdicts.rejected), "rejected", **findings)
         self.reasons += judged.counts.reasons
         causes = pa.repeat("rejected-again", len(rejections))
@@ -164,6 +165,8 @@ class _Judging:
     def _write(self, records: pa.Table, state: str, **findings: Any) -> None:
         if self.approval and len(records):
             findings.setdefault("contract_version", self.contract.version)
+            if self.contract.cases:
+                findings.setdefault(VARIANT, None)
             self.rows.add("resolutions", resolution_rows(records, state, self.approval, **findings))
 
     def _list(self, records: pa.Table, causes: pa.Array, reasons: pa.Array) -> None:

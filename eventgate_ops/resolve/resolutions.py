@@ -9,16 +9,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from eventgate.judging.tables import VARIANT, with_variant
 from eventgate.store import Catalog, Rows
 from eventgate.store.tables import RESOLUTIONS
 from eventgate.support.staging import read_all, stage
 from eventgate_ops.resolve.changes import Approval
 
-_SCHEMA = RESOLUTIONS.schema(stamped=False)
-
 
 def resolution_rows(records: pa.Table, state: str, approval: Approval, **others: Any) -> pa.Table:
-    """Each column comes from `others` (an array, or one value for all), or else from `records`, or is null."""
+    """Each column comes from `others` (an array, or one value for all), or else from `records`, or is null.
+
+    The rows have a `variant` only if `others` has.
+    """
+    schema = (with_variant(RESOLUTIONS) if VARIANT in others else RESOLUTIONS).schema(stamped=False)
     given: Mapping[str, Any] = {
         **dict(zip(records.column_names, records.columns, strict=True)),
         "state": state,
@@ -27,11 +30,11 @@ def resolution_rows(records: pa.Table, state: str, approval: Approval, **others:
         **others,
     }
     columns, first = [], pa.array(np.zeros(len(records), np.int32))
-    for field in _SCHEMA:
+    for field in schema:
         value = given.get(field.name, [] if pa.types.is_list(field.type) else None)
         is_array = isinstance(value, pa.Array | pa.ChunkedArray)
         columns.append(value.cast(field.type) if is_array else pa.array([value], field.type).take(first))
-    return pa.table(columns, schema=_SCHEMA)
+    return pa.table(columns, schema=schema)
 
 
 class StagedRows:

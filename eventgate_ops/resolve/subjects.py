@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from eventgate.checking.checks import check
+from eventgate.checking.slot_values import field_column, slots_of
 from eventgate.contract import Contract
 from eventgate.fields import Field
 from eventgate.formats.records import make_records
@@ -18,6 +19,8 @@ from eventgate.support.arrays import Mask, flat, mask, nulls
 from eventgate.support.errors import InvalidInput
 
 _PER_PATTERN = 300
+Named = tuple[Contract, Field, str | None]
+"""A version, its field, and the column of a member of that."""
 
 
 def read_values(location: str) -> list[str]:
@@ -35,8 +38,8 @@ def read_values(location: str) -> list[str]:
 class Subjects:
     """The wanted values of one field, which may be an array of plain values, or `array.member`."""
 
-    def __init__(self, catalog: Catalog, name: str, values: Sequence[str]) -> None:
-        self.contract, self.field, self._member = _find(catalog, name)
+    def __init__(self, catalog: Catalog, name: str, values: Sequence[str], named: Named) -> None:
+        self.contract, self.field, self._member = named
         self._texts = pa.array(sorted(set(values)), pa.string())
         leaf = self._leaf(self.field)
         if leaf is None:
@@ -79,36 +82,49 @@ class Subjects:
         hits = (pc.match_substring_regex(data, pattern, ignore_case=self._ignore_case) for pattern in self._patterns)
         return np.logical_or.reduce([mask(found) for found in hits])
 
-    def in_payloads(self, rows: pa.Table) -> Mask:
-        """For rows with `payload`, `attributes` and `read_as`. Where the field cannot be read, the bytes decide."""
-        records = make_records(
-            rows["record_id"],
-            rows["payload"].cast(pa.binary()).fill_null(b""),
-            attributes=rows["attributes"],
-            read_as=rows["read_as"],
-            line=pa.array(np.arange(len(rows))),
-        )
-        checked = check(self.contract, records)
-        values = pc.struct_field(checked["values"], [self.field.column])
-        hits, unread = self.in_column(self.field, values), nulls(values)
-        searched = checked.select(["payload", "attributes"]).filter(unread)
-        hits[unread] = self.in_bytes(searched["payload"]) | self.in_bytes(searched["attributes"])
-        found = np.zeros(len(rows), bool)
-        found[checked["line"].to_numpy()[hits]] = True
-        return found
+
+def in_payloads(subjects: Sequence[Subjects], rows: pa.Table) -> Mask:
+    """For rows with `payload`, `attributes` and `read_as`. Where none of the fields can be read, the bytes decide."""
+    records = make_records(
+        rows["record_id"],
+        rows["payload"].cast(pa.binary()).fill_null(b""),
+        attributes=rows["attributes"],
+        read_as=rows["read_as"],
+        line=pa.array(np.arange(len(rows))),
+    )
+    checked = {contract: check(contract, records).sort_by("line") for contract in {one.contract for one in subjects}}
+    found, unread = np.zeros(len(rows), bool), np.ones(len(rows), bool)
+    for one in subjects:
+        values = field_column(one.contract, one.field, slots_of(checked[one.contract]))
+        found |= one.in_column(one.field, values)
+        unread &= nulls(values)
+    searched = records.filter(unread)
+    for one in subjects:
+        found[unread] |= one.in_bytes(searched["payload"]) | one.in_bytes(searched["attributes"])
+    return found
 
 
-def _find(catalog: Catalog, name: str) -> tuple[Contract, Field, str | None]:
-    """By the store's contract or, for a field that it has dropped, the latest version that had it."""
+def subjects_of(catalog: Catalog, name: str, values: Sequence[str]) -> list[Subjects]:
+    """A plain name stands for the field of that name in every case. A field that has been dropped still counts."""
+    found: dict[str, Named] = {}
     for contract in (catalog.contract, *(version.contract for version in reversed(catalog.versions))):
-        for field in contract.fields:
-            if name in (field.name, field.column):
-                return contract, field, None
-            for member in field.members:
-                if name in (f"{field.name}.{member.name}", member.label):
-                    return contract, field, member.column
+        for named in _named(contract, name):
+            found.setdefault(named[1].column.lower(), named)
+    if found:
+        return [Subjects(catalog, name, values, named) for named in found.values()]
     names = ", ".join(field.name for field in catalog.contract.fields)
     raise InvalidInput(f"--field {name} is not in the contract; give one of {names}")
+
+
+def _named(contract: Contract, name: str) -> Iterator[Named]:
+    for form in contract.forms.values():
+        for plain, field in zip(form.fields, contract.fields_of(form), strict=True):
+            if name in (field.name, field.column, plain.name, plain.column):
+                yield contract, field, None
+            for member in field.members:
+                spellings = [f"{one.name}.{member.name}" for one in (field, plain)]
+                if name in (*spellings, member.label, f"{plain.column}.{member.column}"):
+                    yield contract, field, member.column
 
 
 def _spelt(value: str, encodings: set[str]) -> Iterator[str]:

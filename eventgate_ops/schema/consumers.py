@@ -31,6 +31,8 @@ class Consumers:
     def of_field(self, field: Field, top: Field | None = None) -> dict[str, Any]:
         """`top` is the array that the field is a member of."""
         names = {name.lower() for one in (field, top or field) for name in (one.name, one.column, one.label)}
+        if any(contract.case_of(top or field) for contract in self._contracts):  # as the case's own view names it
+            names.add((top or field).label.partition(".")[2].lower())
         return self._answer([name for name, reads in self._reads.items() if reads and reads.any_of(names)])
 
     def of_table(self, table: str, column: str | None = None) -> dict[str, Any]:

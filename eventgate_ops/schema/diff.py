@@ -10,12 +10,12 @@ from eventgate.contract.identity import identity_change
 from eventgate.fields import Field
 from eventgate.store.conversions import namesake
 from eventgate_ops.schema.consumers import Consumers
-from eventgate_ops.schema.findings import ATTENTION, INFO, Finding, finding, summary
+from eventgate_ops.schema.findings import ATTENTION, INFO, Finding, finding, keeps_other_cases, summary
 
 _TYPE_KEYS = {"type", "scale", "digits", "fields"}
 # With another value for one of these, a record in the old form is rejected, or read as something else.
 _READING_KEYS = {"path", "attribute", "timezone", "decimal_separator", "thousands_separator", "case", "compare"}
-_LISTED_APART = {"name", "version", "identity", "fields", "rules", "description", "examples"}
+_LISTED_APART = {"name", "version", "identity", "fields", "rules", "description", "examples", "variants"}
 
 
 def contract_diff(old: Contract, new: Contract) -> dict[str, Any]:
@@ -34,11 +34,30 @@ def _of_contract(old: Contract, new: Contract) -> Iterator[Finding]:
     for key in _changed_keys(old.spec, new.spec):
         if key not in _LISTED_APART:
             yield finding(INFO, "changed-setting", f"{key} changes")
-    was, now = ({rule.name: rule for rule in contract.spec.rules} for contract in (old, new))
+    yield from _of_variants(old, new)
+    was, now = ({rule.name: rule for form in one.forms.values() for rule in form.spec.rules} for one in (old, new))
     for name in sorted(was.keys() | now.keys()):
         if was.get(name) != now.get(name):
             change = "new" if name not in was else "changed" if name in now else "removed"
             yield finding(INFO, f"{change}-rule", f"the rule {name} is {change}; verdicts already written stay")
+
+
+def _of_variants(old: Contract, new: Contract) -> Iterator[Finding]:
+    if (old.by and old.by.column) != (new.by and new.by.column):
+        yield finding(ATTENTION, "changed-variants", "variants.by changes; events already accepted keep their case")
+    elif keeps_other_cases(old) != keeps_other_cases(new):
+        level, effect = (INFO, "accepted") if keeps_other_cases(new) else (ATTENTION, "rejected")
+        yield finding(level, "changed-variants", f"variants.other changes, so a record of no case is {effect}")
+    was, now = ({case.value: case for case in contract.cases} for contract in (old, new))
+    for value in sorted(was.keys() | now.keys()):
+        if value not in was:
+            yield finding(INFO, "new-variant", f"the case {value} is new, in the view {now[value].view}", variant=value)
+        elif value not in now:
+            message = f"the case {value} is removed, and so is the view {was[value].view}"
+            yield finding(ATTENTION, "removed-variant", message, variant=value)
+        elif was[value].view != now[value].view:
+            message = f"the view {was[value].view} becomes {now[value].view}"
+            yield finding(ATTENTION, "changed-variant", message, variant=value)
 
 
 def _of_fields(

@@ -13,8 +13,8 @@ from eventgate.formats.payloads.column_names import match_columns
 from eventgate.support.errors import InvalidInput
 from eventgate.support.scratch import scratch_folder
 from eventgate_ops.schema.consumers import Consumers
-from eventgate_ops.schema.findings import Finding, new_column, summary
-from eventgate_ops.schema.observation import NEW, REMOVED, Observation, observe
+from eventgate_ops.schema.findings import Finding, keeps_other_cases, new_column, summary
+from eventgate_ops.schema.observation import NEW, NEW_CASE, REMOVED, Observation, observe
 
 _SPLIT_BYTES, _SPLITS = 1 << 20, 32
 
@@ -41,7 +41,7 @@ def _planned(contract: Contract, location: str, scratch: str) -> InputFile:
         if "required column absent" not in str(error) or "check --contract" in str(error):
             raise
     file = plan(location, contract.spec.files, (), scratch, capacity(contract, _SPLIT_BYTES))
-    present = match_columns(contract.fields, file.csv.header).positions if file.csv else None
+    present = match_columns(contract.common, file.csv.header).positions if file.csv else None
     if present == {}:
         raise InvalidInput(f"{location}: a required column is absent, and the header is unclear; remove title lines")
     return file
@@ -71,16 +71,17 @@ def _of_file(contract: Contract, file: InputFile) -> tuple[list[Finding], int]:
         if optional and records[key] < readable:
             continue
         kept = optional or (one.change == NEW and contract.spec.unknown_fields == "keep")
+        kept = kept or (one.change == NEW_CASE and keeps_other_cases(contract))
         held = {} if kept else {"records": round(records[key] * scale), "estimated": scale > 1}
         findings.append(one.finding(contract, consumers, **held))
     return findings, read
 
 
 def _of_header(contract: Contract, consumers: Consumers, header: tuple[str, ...]) -> Iterator[Finding]:
-    positions = match_columns(contract.fields, header).positions
-    for field in contract.fields:
-        if field.path and field.name not in positions:
+    matches = [match_columns(form.fields, header) for form in contract.forms.values()]
+    for field in contract.common:
+        if field.path and not matches[0].has(field):
             yield Observation(REMOVED, field.name, (), field=field).finding(contract, consumers)
     for position, name in enumerate(header):
-        if position not in positions.values() and name.strip():
+        if not any(position in match.positions.values() for match in matches) and name.strip():
             yield new_column(contract, name.strip(), "string")

@@ -29,6 +29,25 @@ def new_column(contract: Contract, name: str, arriving: str, **facts: Any) -> Fi
     return finding(level, "new-column", message, field=name, arrivingType=arriving, **facts)
 
 
+def new_case(contract: Contract, value: str, **facts: Any) -> Finding:
+    if keeps_other_cases(contract):
+        level, message = INFO, "judged by the common fields alone; add its case in a new version to give it columns"
+    else:
+        level, message = ATTENTION, "its records are held; add its case in a new version and replay them"
+    return finding(
+        level,
+        "new-variant",
+        f"{value!r} is no case: {message}",
+        field=contract.by and contract.by.name,
+        variant=value,
+        **facts,
+    )
+
+
+def keeps_other_cases(contract: Contract) -> bool:
+    return bool(contract.spec.variants and contract.spec.variants.other == "keep")
+
+
 def summary(findings: Iterable[Finding], **facts: Any) -> dict[str, Any]:
     """What needs attention comes first."""
     ordered = sorted(findings, key=lambda one: (one["level"], one["table"] or "", one["field"] or "", one["change"]))

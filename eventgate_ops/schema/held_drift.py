@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from eventgate.contract import Contract
-from eventgate.contract.reasons import UNKNOWN_KEY, catalogue
+from eventgate.contract.reasons import UNKNOWN_KEY, UNKNOWN_VARIANT, catalogue
+from eventgate.fields import places_of
 from eventgate.formats.records import make_records
 from eventgate.store import Catalog, Scope, Store
 from eventgate.store.questions.evidence import Payload
@@ -40,7 +41,8 @@ def held_drift(store: Store, contract: Contract | None = None, scope: Scope | No
     consumers = Consumers(contract)
     findings = list(_held(contract, consumers, sample, groups, [group_of[row.record_id] for row in sample]))
     known = {name.lower() for name, _ in named_fields(contract.fields)} | {one["field"].lower() for one in findings}
-    known |= {".".join(field.path).lower() for field in contract.fields}
+    known |= {name.partition(".")[2] for name in known if contract.cases}  # an accepted row's keys name no case
+    known |= {".".join(place.path).lower() for place in places_of(contract.fields)}
     findings += [one.finding(contract, consumers) for one in new_columns(extras) if one.name.lower() not in known]
     passed_over = total - sum(group.records for group in every)
     return summary(
@@ -56,7 +58,7 @@ def held_drift(store: Store, contract: Contract | None = None, scope: Scope | No
 
 def _shape_codes(catalog: Catalog) -> set[str]:
     """The reasons that a change of shape can give, in any version."""
-    return {UNKNOWN_KEY.kind} | {
+    return {UNKNOWN_KEY.kind, UNKNOWN_VARIANT.kind} | {
         reason.code
         for version in catalog.versions
         for fault, reason in catalogue(version.contract).items()

@@ -107,7 +107,7 @@ def _columns(impact: Impact, after: Catalog, consumers: Consumers) -> list[dict[
     columns = []
     for field, values in impact.values.items():
         shown = namesake(after.contract.fields, field)
-        types = [str(held.column_type) for held in after.holders(field).values()]
+        types = [str(held.field.column_type) for held in after.holders(field)]
         columns.append(
             {
                 "column": field.column,

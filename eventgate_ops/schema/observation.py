@@ -3,7 +3,7 @@
 import functools
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,24 +12,26 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from eventgate.checking.columns import any_fault
+from eventgate.checking.columns import any_fault, read_field
 from eventgate.contract import Contract
 from eventgate.contract.reasons import STAND_ALONE
 from eventgate.fields import Field
-from eventgate.formats.payloads.cells import Cell, Cells
+from eventgate.formats.payloads.attributes import attribute_cells
+from eventgate.formats.payloads.cells import Cell, Cells, choices
 from eventgate.formats.payloads.column_names import match_columns
 from eventgate.formats.payloads.json_cells import rows_with
 from eventgate.formats.payloads.json_payload import read_payload
 from eventgate.formats.payloads.reading import read_cells
 from eventgate.support.arrays import Mask, mask, nulls
 from eventgate_ops.schema.consumers import Consumers
-from eventgate_ops.schema.findings import ATTENTION, Finding, finding, new_column
+from eventgate_ops.schema.findings import ATTENTION, Finding, finding, new_case, new_column
 from eventgate_ops.schema.forms import Form, common_form, json_form
 
 MAX_NEW_COLUMNS = 100
 """A producer that uses values as keys has no end of them."""
 _DESCRIBED = 40
 NEW, REMOVED, CHANGED = "new-column", "removed-column", "changed-type"
+NEW_CASE = "new-variant"
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,8 @@ class Observation:
     top: Field | None = None
 
     def finding(self, contract: Contract, consumers: Consumers, **facts: Any) -> Finding:
+        if self.change == NEW_CASE:
+            return new_case(contract, self.name, **facts)
         if not self.field:
             assert self.form
             return new_column(contract, self.name, self.form.type, **facts)
@@ -59,12 +63,18 @@ def observe(contract: Contract, records: pa.Table) -> tuple[list[Observation], M
     """Also gives the records that could be read at all. An absent field is listed even if it is optional."""
     found: dict[tuple[str, str], Observation] = {}
     readable = np.zeros(len(records), bool)
-    for rows, cells in read_cells(_keeping(contract), records):
+    keeping = _keeping(contract)
+    for rows, form, cells in read_cells(keeping, records):
         positions, part = np.flatnonzero(rows), records.filter(rows)
         whole = ~any_fault({fault: cells.faults[fault] for fault in STAND_ALONE if fault in cells.faults}, len(part))
         readable[positions] = whole
-        seen = [one for field in contract.fields if field.path for one in _of_field(field, cells, whole, part)]
-        seen += new_columns(cells.extra.to_pylist()) if cells.extra is not None else []
+        named = zip(form.fields, keeping.fields_of(form), strict=True)
+        seen = [one for field, shown in named if field.path for one in _of_field(field, shown, cells, whole, part)]
+        if keeping.by and not form.case:
+            seen += _new_cases(keeping.by, cells, part)
+        elif cells.extra is not None:
+            prefix = f"{form.case.name}." if form.case else ""
+            seen += [replace(one, name=prefix + one.name) for one in new_columns(cells.extra.to_pylist())]
         for one in seen:
             at = positions[one.rows][whole[one.rows]]
             if earlier := found.get((one.change, one.name)):
@@ -100,34 +110,46 @@ def _leaves(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
 
 @functools.lru_cache(maxsize=8)
 def _keeping(contract: Contract) -> Contract:
-    return replace(contract, spec=msgspec.structs.replace(contract.spec, unknown_fields="keep"))
+    return contract.with_keys(unknown_fields="keep")
 
 
-def _of_field(top: Field, cells: Cells, whole: Mask, records: pa.Table) -> Iterator[Observation]:
-    for change, fields, marked, texts in _faults((top,), cells.by_name[top.name]):
+def _new_cases(by: Field, cells: Cells, records: pa.Table) -> list[Observation]:
+    """Of records that are of no case. `by` is never sensitive, so its values can be shown."""
+    values, _ = read_field(by, cells.by_name | attribute_cells([by], records["attributes"]))
+    distinct = values.drop_null().unique()[:MAX_NEW_COLUMNS].to_pylist()
+    return [Observation(NEW_CASE, value[:200], np.flatnonzero(mask(pc.equal(values, value)))) for value in distinct]
+
+
+def _of_field(top: Field, shown: Field, cells: Cells, whole: Mask, records: pa.Table) -> Iterator[Observation]:
+    """`shown` is the field as the whole contract names it."""
+    for change, fields, marked, texts in _faults((), top, cells.by_name):
         if not len(rows := np.flatnonzero(marked & whole)):
             continue
         form = None
         if change == CHANGED:
             spread = rows[:: max(1, len(rows) // _DESCRIBED)]
             form = common_form(fields[-1], texts) if texts else _arriving(fields, records.take(spread))
-        yield Observation(change, ".".join(field.name for field in fields), rows, form, fields[-1], top)
+        name = ".".join(field.name for field in (shown, *fields[1:]))
+        yield Observation(change, name, rows, form, fields[-1] if fields[1:] else shown, shown)
 
 
-def _faults(fields: tuple[Field, ...], cell: Cell) -> Iterator[tuple[str, tuple[Field, ...], Mask, list[str]]]:
-    """For the last of `fields` and its members: the rows without it, and those that hold another type."""
-    field = fields[-1]
-    if cell.absent is not None and (field.spec.required or len(fields) == 1):
-        yield REMOVED, fields, cell.absent, []
-    changed, texts = _misread(field, cell)
-    if field.item and isinstance(cell.elements, Cell):
-        elements, texts = _misread(field.item, cell.elements)
-        changed = changed | rows_with(elements, cell)
-    yield CHANGED, fields, changed, texts
-    for member in field.members if isinstance(cell.elements, Cells) else ():
-        assert isinstance(cell.elements, Cells)
-        for change, inner, marked, texts in _faults((*fields, member), cell.elements.by_name[member.name]):
-            yield change, inner, rows_with(marked, cell), texts
+def _faults(
+    parents: tuple[Field, ...], field: Field, cells: Mapping[str, Cell]
+) -> Iterator[tuple[str, tuple[Field, ...], Mask, list[str]]]:
+    """For the field and its members: the rows without it, and those that hold another type."""
+    for place, cell, read_here in choices(field, cells):
+        fields = (*parents, replace(place, name=field.name))
+        if cell.absent is not None and (field.spec.required or not parents):
+            yield REMOVED, fields, cell.absent & read_here, []
+        changed, texts = _misread(field, cell)
+        if field.item and isinstance(cell.elements, Cell):
+            elements, texts = _misread(field.item, cell.elements)
+            changed = changed | rows_with(elements, cell)
+        yield CHANGED, fields, changed & read_here, texts
+        for member in field.members if isinstance(cell.elements, Cells) else ():
+            assert isinstance(cell.elements, Cells)
+            for change, inner, marked, texts in _faults(fields, member, cell.elements.by_name):
+                yield change, inner, rows_with(marked, cell) & read_here, texts
 
 
 def _misread(field: Field, cell: Cell) -> tuple[Mask, list[str]]:

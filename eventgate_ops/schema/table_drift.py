@@ -96,14 +96,19 @@ def _between(baseline: Tables, tables: Tables, consumers: Consumers) -> Iterator
 def _of_table(contract: Contract, types: dict[str, str], consumers: Consumers) -> Iterator[Finding]:
     """The table may use the contract's field names, paths or column names."""
     left = {name.lower(): name for name in types if name not in (*ACCEPTED.columns, "_disputed")}
+    every = dict(left)  # several fields may read one column
+    plain = {field: own for case in contract.cases for own, field in zip(case.fields, case.qualified, strict=True)}
 
     def compare(field: Field, top: Field, parent: str) -> Iterator[Finding]:
-        spellings = [(parent + name).lower() for name in (".".join(field.path), field.name, field.column)]
-        name = next((left.pop(key) for key in spellings if key in left), None)
+        names = (*(".".join(place.path) for place in field.places), plain.get(field, field).name, field.column)
+        spellings = [(parent + name).lower() for name in names]
+        name = next((every[key] for key in spellings if key in every), None)
+        for key in (*spellings[: len(field.places)], (name or "").lower()):
+            left.pop(key, None)
         facts = {"field": field.name if field is top else field.label, "storedType": str(field.column_type)}
         if field.is_document:  # a record's members are all part of it
-            for key in [key for key in left if key.startswith(tuple(f"{one}." for one in spellings))]:
-                name = left.pop(key)
+            for key in [key for key in every if key.startswith(tuple(f"{one}." for one in spellings))]:
+                name = left.pop(key, every[key])
         if name is None:
             if field.path:
                 yield finding(ATTENTION, "removed-column", "is not there", **facts, **consumers.of_field(field, top))

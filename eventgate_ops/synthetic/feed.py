@@ -5,27 +5,21 @@ from random import Random
 from typing import Any, NamedTuple
 
 from eventgate.checking.checks import check
-from eventgate.checking.rules.lookups import keys_of
-from eventgate.checking.rules.references import reference_of
 from eventgate.contract import Contract
 from eventgate.fields import Field
 from eventgate.judging.counts import Counts
 from eventgate.streaming.messages import attributes_json, records_of
-from eventgate.support import strict_json
 from eventgate.support.errors import InvalidInput
-from eventgate_ops.synthetic.values import nest, pool, serial_values
+from eventgate_ops.synthetic.makers import Maker, Sample
+from eventgate_ops.synthetic.values import serial_values
 
 # Of every 100 events: how many are sent twice, in conflict, invalid, unreadable, or have one invalid copy.
 _MIX = {"plain": 92, "duplicate": 4, "conflict": 1, "invalid": 1, "unreadable": 1, "invalid-peer": 1}
 _CHUNK = 20_000
 
 
-class Sample(NamedTuple):
-    payload: bytes
-    attributes: dict[str, str]
-
-
 class _Event(NamedTuple):
+    maker: Maker
     values: list[Any]
     valid: Sample
     different: Sample | None
@@ -39,9 +33,9 @@ class Feed:
         self._random = Random(seed)
         self._first = seed % 10_000 * 10**8  # feeds of different seeds share no event, where the identity has room
         self._seen: set[str] = set()
-        self._others = [field for field in contract.fields if field not in contract.identity]
-        self._pools = {field: pool(field, self._random, self._lookup_keys(field)) for field in self._others}
-        self._breakable = [field for field in self._others if field.path and not field.is_document]
+        pools: dict[Field, list[Any]] = {}
+        forms = [contract.forms[case.name] for case in contract.cases] or [contract]
+        self._makers = [Maker(contract, form, self._random, pools) for form in forms]
 
     def __iter__(self) -> Iterator[Sample]:
         while left := self.records - self.counts.received:
@@ -59,17 +53,17 @@ class Feed:
         if kind == "unreadable":
             counts.rejected += 1
             return [valid._replace(payload=valid.payload[:-1])]
-        if kind == "invalid" and self._breakable:
+        if kind == "invalid" and event.maker.breakable:
             counts.rejected += 1
-            return [self._broken(event)]
+            return [event.maker.broken(event.values)]
         if kind == "conflict" and room > 1 and event.different:
             counts.rejected += 2
             return [valid, event.different]
-        if kind == "invalid-peer" and room > 1 and self._breakable:
+        if kind == "invalid-peer" and room > 1 and event.maker.breakable:
             held = self.contract.spec.on_invalid_peer == "hold"
             counts.rejected += 1 + held
             counts.accepted += not held
-            return [valid, self._broken(event)]
+            return [valid, event.maker.broken(event.values)]
         copies = 2 if kind == "duplicate" and room > 1 else 1
         counts.accepted += 1
         counts.duplicates += copies - 1
@@ -84,17 +78,15 @@ class Feed:
             if not all(columns):
                 self._first %= 10**8  # the identity may have no room for the seed
                 continue
-            rows = [
-                self._row([column[index % len(column)] for column in columns])
-                for index in range(max(map(len, columns)))
-            ]
-            if events := self._valid(rows):
+            makers = [self._makers[index % len(self._makers)] for index in range(max(map(len, columns)))]
+            rows = [maker.row([column[at % len(column)] for column in columns]) for at, maker in enumerate(makers)]
+            if events := self._valid(makers, rows):
                 return events
         raise InvalidInput(f"cannot make up {self.records:,} records that {self.contract.name} accepts; ask for fewer")
 
-    def _valid(self, rows: list[list[Any]]) -> list[_Event]:
-        rivals = [self._row(row[: len(self.contract.identity)]) for row in rows]
-        samples = [self._sample(row) for row in rows + rivals]
+    def _valid(self, makers: list[Maker], rows: list[list[Any]]) -> list[_Event]:
+        rivals = [maker.row(row[: len(self.contract.identity)]) for maker, row in zip(makers, rows, strict=True)]
+        samples = [maker.sample(row) for maker, row in zip(makers * 2, rows + rivals, strict=True)]
         messages = [(f"{index:09d}", s.payload, attributes_json(s.attributes), 0) for index, s in enumerate(samples)]
         checked = (
             check(self.contract, records_of(messages))
@@ -107,31 +99,6 @@ class Feed:
             if prints[index] and ids[index] not in self._seen:
                 self._seen.add(ids[index])
                 rival = index + len(rows)
-                events.append(
-                    _Event(row, samples[index], samples[rival] if prints[rival] not in (None, prints[index]) else None)
-                )
+                different = samples[rival] if prints[rival] not in (None, prints[index]) else None
+                events.append(_Event(makers[index], row, samples[index], different))
         return events
-
-    def _row(self, identity: list[Any]) -> list[Any]:
-        return identity + [self._random.choice(values) for values in self._pools.values()]
-
-    def _broken(self, event: _Event) -> Sample:
-        values = list(event.values)
-        field = self._random.choice(self._breakable)
-        values[len(self.contract.identity) + self._others.index(field)] = 7 if field.is_text else "n/a"
-        return self._sample(values)
-
-    def _sample(self, values: list[Any]) -> Sample:
-        fields = (*self.contract.identity, *self._others)
-        attributes = {
-            field.spec.attribute: value if isinstance(value, str) else strict_json.dumps(value)
-            for field, value in zip(fields, values, strict=True)
-            if field.spec.attribute
-        }
-        return Sample(strict_json.dumps(nest(fields, values)).encode(), attributes)
-
-    def _lookup_keys(self, field: Field) -> list[str]:
-        for rule in self.contract.spec.rules:
-            if rule.must_exist_in and (reference := reference_of(self.contract, rule)).key is field:
-                return list(map(field.standard_text, sorted(keys_of(self.contract, reference))[:1000]))
-        return []

@@ -39,14 +39,16 @@ def accepted(field: Field, candidates: list[Any]) -> list[Any]:
 
 
 def nest(fields: Sequence[Field], values: Sequence[Any]) -> dict[str, Any]:
-    """The object that has each value at its field's path."""
+    """The object that has each value at its field's path. Of two values for one path, the first is there."""
     root: dict[str, Any] = {}
     for field, value in zip(fields, values, strict=True):
         if field.path:
             node = root
             for key in field.path[:-1]:
                 node = node.setdefault(key, {})
-            node[field.path[-1]] = value
+            node.setdefault(
+                field.path[-1], dict(value) if isinstance(value, dict) else value
+            )  # others may read into it
     return root
 
 

@@ -19,7 +19,7 @@ static KEYS: LazyLock<Keys> = LazyLock::new(|| {
     let array = |elements| field(&[Kind::Array], false, Some(elements));
     let keys = |members: Vec<(&str, Plan)>| Keys::new(members.into_iter().map(|(k, plan)| (k.into(), plan)).collect());
     let inner = || Plan::Object(keys(vec![("s", scalar()), ("j", json()), ("v", array(scalar()))]));
-    keys(vec![("s", scalar()), ("j", json()), ("o", inner()), ("v", array(json())), ("a", array(inner()))])
+    keys(vec![("s", scalar()), ("j", Plan::Shared(vec![json(), inner()])), ("o", inner()), ("v", array(json())), ("a", array(inner()))])
 });
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {

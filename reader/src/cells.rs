@@ -52,6 +52,7 @@ pub enum Elements<'p> {
 enum Decoder<'p> {
     Object(Object<'p>),
     Field(Cell<'p>),
+    Shared(Vec<Decoder<'p>>),
 }
 
 struct Object<'p> {
@@ -112,12 +113,41 @@ impl<'p> Cells<'p> {
     }
 }
 
+impl<'p> Decoder<'p> {
+    fn new(plan: &'p Plan, rows: usize) -> Self {
+        match plan {
+            Plan::Object(keys) => Self::Object(Object::new(keys, rows)),
+            Plan::Field(field) => Self::Field(Cell::new(field, rows)),
+            Plan::Shared(plans) => Self::Shared(plans.iter().map(|plan| Self::new(plan, rows)).collect()),
+        }
+    }
+
+    #[inline]
+    fn decode(&mut self, tape: &Tape, found: Found) -> bool {
+        match self {
+            Self::Object(object) => object.decode(tape, found),
+            Self::Field(cell) => cell.decode(tape, found),
+            Self::Shared(decoders) => {
+                for decoder in decoders {
+                    decoder.decode(tape, found);
+                }
+                false
+            }
+        }
+    }
+
+    fn collect(self, cells: &mut Vec<Cell<'p>>) {
+        match self {
+            Self::Object(object) => object.collect(cells),
+            Self::Field(cell) => cells.push(cell),
+            Self::Shared(decoders) => decoders.into_iter().for_each(|decoder| decoder.collect(cells)),
+        }
+    }
+}
+
 impl<'p> Object<'p> {
     fn new(keys: &'p Keys, rows: usize) -> Self {
-        let members = keys.members.iter().map(|(_, plan)| match plan {
-            Plan::Object(keys) => Decoder::Object(Object::new(keys, rows)),
-            Plan::Field(field) => Decoder::Field(Cell::new(field, rows)),
-        });
+        let members = keys.members.iter().map(|(_, plan)| Decoder::new(plan, rows));
         Self { keys, members: members.collect(), found: vec![Err(Lack::Absent); keys.members.len()] }
     }
 
@@ -140,21 +170,13 @@ impl<'p> Object<'p> {
             Err(lack) => self.found.fill(Err(lack)),
         }
         for (member, &found) in self.members.iter_mut().zip(&self.found) {
-            has_unknown |= match member {
-                Decoder::Object(object) => object.decode(tape, found),
-                Decoder::Field(cell) => cell.decode(tape, found),
-            };
+            has_unknown |= member.decode(tape, found);
         }
         has_unknown
     }
 
     fn collect(self, cells: &mut Vec<Cell<'p>>) {
-        for member in self.members {
-            match member {
-                Decoder::Object(object) => object.collect(cells),
-                Decoder::Field(cell) => cells.push(cell),
-            }
-        }
+        self.members.into_iter().for_each(|member| member.collect(cells));
     }
 }
 
@@ -163,6 +185,7 @@ impl<'p> Cell<'p> {
         let elements = field.elements.as_deref().map(|plan| match plan {
             Plan::Object(keys) => (vec![0], Elements::Objects(Cells::new(keys, rows))),
             Plan::Field(item) => (vec![0], Elements::Values(Box::new(Cell::new(item, rows)))),
+            Plan::Shared(_) => unreachable!("an array's elements have one plan"),
         });
         Self { field, text: Texts::with_rows(rows), lacks: Vec::with_capacity(rows), elements }
     }

@@ -49,7 +49,7 @@ pub fn write_unknown(keys: &Keys, tape: &Tape, at: usize, out: &mut Vec<u8>) -> 
     out.push(b'{');
     for child in tape.children(at).filter(|_| tape.tokens[at].kind == Kind::Object) {
         let plan = keys.place_of(tape, tape.tokens[child].key, 0).map(|place| &keys.members[place].1);
-        if let Some(Plan::Field(Field { elements: None, .. })) = plan {
+        if let Some(Plan::Field(Field { elements: None, .. }) | Plan::Shared(_)) = plan {
             continue;
         }
         let before = out.len();
@@ -59,6 +59,7 @@ pub fn write_unknown(keys: &Keys, tape: &Tape, at: usize, out: &mut Vec<u8>) -> 
         match plan {
             None => write_value(tape, child, false, out),
             Some(Plan::Object(inner)) => found = write_unknown(inner, tape, child, out),
+            Some(Plan::Shared(_)) => {}
             Some(Plan::Field(array)) => {
                 if let (Some(Plan::Object(inner)), Kind::Array) = (array.elements.as_deref(), tape.tokens[child].kind) {
                     write_list(b"[]", tape.children(child), out, |at, out| {

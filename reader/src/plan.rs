@@ -6,6 +6,8 @@ use crate::tape::{Key, Kind, Tape, key_hash};
 pub enum Plan {
     Object(Keys),
     Field(Field),
+    /// Several that read one value. One of them takes all of it, so no key in it is unknown.
+    Shared(Vec<Plan>),
 }
 
 pub struct Field {

@@ -13,7 +13,7 @@ use arrow_schema::{ArrowError, DataType};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyList};
 use sha2::{Digest, Sha256};
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -119,6 +119,9 @@ fn keys_from(keys: &Bound<PyDict>) -> PyResult<Keys> {
 fn plan_from(plan: &Bound<PyAny>) -> PyResult<Plan> {
     if let Ok(keys) = plan.cast() {
         return keys_from(keys).map(Plan::Object);
+    }
+    if let Ok(plans) = plan.cast::<PyList>() {
+        return plans.iter().map(|plan| plan_from(&plan)).collect::<PyResult<_>>().map(Plan::Shared);
     }
     let (takes, as_json, separator, elements): (Vec<String>, bool, char, Option<Bound<PyAny>>) = plan.extract()?;
     Ok(Plan::Field(Field {

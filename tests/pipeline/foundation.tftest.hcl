@@ -47,6 +47,19 @@ run "an_empty_project" {
   }
 }
 
+run "a_contract_with_views_of_its_own" {
+  variables {
+    contract_views = ["latest", "events_order_paid"]
+  }
+  assert {
+    condition = toset([
+      for grant in google_project_iam_member.readers : grant.member
+      if strcontains(grant.condition[0].expression, "/tables/events_order_paid\"")
+    ]) == setunion(var.consumers, var.run_team)
+    error_message = "Consumers and the RUN team read them."
+  }
+}
+
 run "a_company" {
   variables {
     existing_topic  = "projects/shop/topics/payments"

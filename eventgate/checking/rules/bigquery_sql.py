@@ -80,7 +80,9 @@ def _key_arrays(contract: Contract, rules: list[RuleSpec]) -> dict[str, _KeyArra
 
 
 def _heading(contract: Contract) -> str:
-    return f"-- The rules of {contract.name}, version {contract.version}.\n"
+    left_out = "-- The rules of its cases are left out: --case adds those of one.\n"
+    has_more = any(case.rules for case in contract.cases)
+    return f"-- The rules of {contract.name}, version {contract.version}.\n{left_out * has_more}"
 
 
 def _name(name: str, option: str) -> str:

@@ -2,39 +2,59 @@
 
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from eventgate.checking.rules.compiler import FUNCTION_NAMES, Compiler
-from eventgate.checking.rules.macros import read_macros
+from eventgate.checking.rules.macros import Macro, read_macros
 from eventgate.checking.rules.references import reference_of
 from eventgate.checking.rules.syntax import parse
 from eventgate.checking.rules.terms import RuleMistake, Term
 from eventgate.contract.model import Contract
 from eventgate.contract.reasons import BUILT_IN_CODES
-from eventgate.contract.spec import RuleSpec
+from eventgate.contract.spec import CONTRACTS_CACHED, RuleSpec
 from eventgate.support.errors import InvalidInput
 
 TABLE_NAME = re.compile(r"(?:[a-z0-9.-]+:)?[\w-]+\.\w+\.[\w-]+", re.ASCII)
 
 
-@functools.lru_cache(maxsize=32)
+@functools.lru_cache(maxsize=CONTRACTS_CACHED)
 def conditions_of(contract: Contract) -> dict[str, Term]:
     """Each `reject_if`, by the name of its rule."""
-    macros, conditions = read_macros(contract, FUNCTION_NAMES), {}
-    for rule in contract.spec.rules:
-        if rule.reject_if:
-            try:
-                conditions[rule.name] = Compiler(contract.fields, macros).condition(parse(rule.reject_if))
-            except RuleMistake as error:
-                raise InvalidInput(f"{contract.origin}: rules.{rule.name}.reject_if: {error}") from error
-    return conditions
+    macros = read_macros(contract, FUNCTION_NAMES)
+    return {
+        rule.name: _compiled(contract, f"{_key(contract, rule)}.reject_if", rule.reject_if, macros)
+        for rule in contract.spec.rules
+        if rule.reject_if
+    }
+
+
+@functools.lru_cache(maxsize=32)
+def deleted_if(contract: Contract) -> Term | None:
+    """Over the columns of `events`."""
+    sql = contract.spec.entity and contract.spec.entity.deleted_if
+    return _compiled(contract, "entity.deleted_if", sql, read_macros(contract, FUNCTION_NAMES)) if sql else None
+
+
+def _compiled(contract: Contract, key: str, sql: str, macros: Mapping[str, Macro]) -> Term:
+    try:
+        return Compiler(contract.fields, macros).condition(parse(sql))
+    except RuleMistake as error:
+        raise InvalidInput(f"{contract.origin}: {key}: {error}") from error
+
+
+def _key(form: Contract, rule: RuleSpec) -> str:
+    if form.case and rule in form.case.rules:
+        return f"{form.case.key}.rules.{rule.name.removeprefix(f'{form.case.name}.')}"
+    return f"rules.{rule.name}"
 
 
 def validate_rules(contract: Contract) -> None:
-    """Refuse a mistake in the rules, macros or lookups. Reads no lookup."""
-    for key, problem in _mistakes(contract):
-        raise InvalidInput(f"{contract.origin}: {key}: {problem}")
-    conditions_of(contract)
+    """Refuse a mistake in the rules, macros, lookups or `deleted_if`. Reads no lookup."""
+    for form in contract.forms.values():
+        for key, problem in _mistakes(form):
+            raise InvalidInput(f"{contract.origin}: {key}: {problem}")
+        conditions_of(form)
+    deleted_if(contract)
 
 
 def _mistakes(contract: Contract) -> Iterator[tuple[str, str]]:
@@ -49,7 +69,7 @@ def _mistakes(contract: Contract) -> Iterator[tuple[str, str]]:
             yield f"lookups.{name}.file", "cannot be read; give a path or a gs:// address"
     seen = set()
     for rule in contract.spec.rules:
-        key = f"rules.{rule.name}"
+        key = _key(contract, rule)
         if rule.name in BUILT_IN_CODES:
             yield f"{key}.name", "is one of the gate's own reasons; choose another"
         if rule.name in seen:

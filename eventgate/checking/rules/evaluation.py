@@ -12,6 +12,7 @@ from eventgate.checking.rules.compiled import conditions_of
 from eventgate.checking.rules.lookups import not_found
 from eventgate.contract.model import Contract
 from eventgate.contract.reasons import Fault
+from eventgate.contract.spec import CONTRACTS_CACHED
 from eventgate.support.arrays import Mask
 from eventgate.support.errors import RunFailed
 
@@ -58,7 +59,7 @@ def _evaluate(contract: Contract, columns: dict[str, pa.Array], count: int) -> d
     return dict(zip(conditions_of(contract), map(np.asarray, result.values()), strict=True))
 
 
-@functools.lru_cache(maxsize=32)
+@functools.lru_cache(maxsize=CONTRACTS_CACHED)
 def _query(contract: Contract) -> tuple[str, list[str]]:
     conditions = conditions_of(contract).values()
     outcomes = [
@@ -77,7 +78,7 @@ def _connection() -> duckdb.DuckDBPyConnection:
         # The optimizer rewrites `a + 1 > 5` as `a > 4`, which hides an overflow, and it slows small batches.
         connection.execute("SET TimeZone = 'UTC'; SET ieee_floating_point_ops = false; PRAGMA disable_optimizer")
         # Parsing a query takes as long as running it on a small batch.
-        _local.parsed = functools.lru_cache(32)(lambda query: connection.extract_statements(query)[0])
+        _local.parsed = functools.lru_cache(CONTRACTS_CACHED)(lambda query: connection.extract_statements(query)[0])
         _local.connection, _local.pid = connection, os.getpid()
     return _local.connection
 

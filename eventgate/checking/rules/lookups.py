@@ -97,7 +97,8 @@ def not_found(contract: Contract, rule: RuleSpec, columns: dict[str, pa.Array]) 
 
 @functools.lru_cache(maxsize=32)
 def _sources(contract: Contract) -> dict[_Source, Reference]:
-    references = [reference_of(contract, rule) for rule in contract.spec.rules if rule.must_exist_in]
+    forms = contract.forms.values()
+    references = [reference_of(form, rule) for form in forms for rule in form.spec.rules if rule.must_exist_in]
     return {_source(contract, reference): reference for reference in references}
 
 

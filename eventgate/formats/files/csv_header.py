@@ -58,8 +58,8 @@ def column_problem(names: Sequence[str], fields: Sequence[Field]) -> str | None:
     """Why a file with these columns cannot be the contract's."""
     found = match_columns(fields, names)
     if found.ambiguous:
-        return f"more than one column could be {found.ambiguous[0]!r}; give each a name of its own"
-    absent = [field.name for field in fields if field.spec.required and field.name not in found.positions]
+        return f"more than one column could be {found.ambiguous[0].partition(chr(0))[0]!r}; give each a name of its own"
+    absent = [field.name for field in fields if field.spec.required and not found.has(field)]
     if not absent:
         return None
     listed = ", ".join(map(repr, absent[:8])) + (f" and {len(absent) - 8} more" if len(absent) > 8 else "")

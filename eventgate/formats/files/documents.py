@@ -188,7 +188,7 @@ def _lists_in(node: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...
 
 def _is_record(envelope: Any, fields: Sequence[Field]) -> bool:
     """Whether the document is itself one record: it has most of the contract's required keys."""
-    keys = {field.path[0] for field in fields if field.spec.required}
+    keys = {field.path[0] for field in fields if field.spec.required and not field.other_paths}
     return isinstance(envelope, dict) and 2 * len(keys & envelope.keys()) > len(keys)
 
 

@@ -72,7 +72,7 @@ def _batches(
             page_checksum_verification=True,
         )
         _, shape = plain_rows(parquet.schema_arrow.empty_table())
-        nested = [field for field in fields if len(field.path) > 1 and field.path[0] in shape]
+        nested = [field for field in fields if any(one.path[1:] and one.path[0] in shape for one in field.places)]
         if problem := column_problem(list(shape), [field for field in fields if field not in nested]):
             raise InvalidInput(problem)
         for batch in parquet.iter_batches(rows, use_threads=False):

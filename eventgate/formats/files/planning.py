@@ -45,7 +45,7 @@ def plan_file(contract: Contract, location: str, *, scratch: str, split_bytes: i
 
     What cannot be split where it lies is copied to `scratch`, a folder that all workers share and the caller removes.
     """
-    fields = [field for field in contract.fields if field.path]
+    fields = [field for field in contract.common if field.path]
     limit = capacity(contract, min(split_bytes, MAX_RECORD))
     return plan(location, contract.spec.files, fields, scratch, limit, contract.spec.max_bytes)
 

@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from eventgate.contract.model import Contract
+from eventgate.contract.model import Contract, Form
 from eventgate.contract.reasons import SYNTAX, UNKNOWN_KEY
+from eventgate.fields import places_of
 from eventgate.formats.payloads.cells import Cell, Cells
 from eventgate.formats.payloads.column_names import distinct_names, match_columns
 from eventgate.formats.payloads.csv_text import split_rows
@@ -22,7 +23,7 @@ def csv_cells(contract: Contract, payloads: pa.Array, header: Sequence[str], del
     null_values = [""] if declared is None else declared
     positions, names = match_columns(contract.fields, header).positions, distinct_names(header)
     cells, unknown = Cells({}, {SYNTAX: malformed}), {}
-    for field in (field for field in contract.fields if field.path):
+    for field in places_of(contract.fields):
         if (position := positions.get(field.name)) is None:
             cells.by_name[field.name] = Cell(pa.nulls(count, pa.string()), absent=np.ones(count, bool))
             continue
@@ -34,7 +35,9 @@ def csv_cells(contract: Contract, payloads: pa.Array, header: Sequence[str], del
                 unknown[names[position]] = rest
     for position in sorted(set(range(len(header))) - set(positions.values())):
         if header[position].strip():
-            values = quoted(_without(columns[position], null_values)).fill_null("null")
+            values = quoted(_without(columns[position], null_values))
+            if not isinstance(contract, Form):  # there, a row cannot leave out the columns of other cases
+                values = values.fill_null("null")
         else:  # a delimiter at the end of every line makes a column with neither a name nor values
             values = quoted(_without(columns[position], [""]))
         unknown[names[position]] = null_unless(values, ~malformed)

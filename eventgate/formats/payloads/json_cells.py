@@ -13,11 +13,10 @@ from eventgate.fields import Field
 from eventgate.fields.base import JsonKind
 from eventgate.formats.payloads.cells import Cell, Cells
 from eventgate.formats.payloads.json_payload import read_payload
+from eventgate.formats.payloads.key_trees import KeyTree, key_tree, readers_of
 from eventgate.support import strict_json
 from eventgate.support.arrays import Mask
 from eventgate.support.strict_json import Number
-
-KeyTree = dict[str, "Field | KeyTree"]
 
 
 class _Absent:
@@ -29,18 +28,6 @@ class _Misplaced:
 
 
 _ABSENT, _MISPLACED = _Absent(), _Misplaced()
-
-
-def key_tree(fields: Sequence[Field]) -> KeyTree:
-    """The keys that a payload may have, nested as the fields' paths are."""
-    tree: dict[str, Any] = {}
-    for field in fields:
-        if field.path:
-            node = tree
-            for key in field.path[:-1]:
-                node = node.setdefault(key, {})
-            node[field.path[-1]] = field
-    return tree
 
 
 def json_cells(contract: Contract, payloads: Sequence[bytes]) -> Cells:
@@ -60,7 +47,7 @@ def json_cells(contract: Contract, payloads: Sequence[bytes]) -> Cells:
 
 
 def json_texts(field: Field, payloads: Sequence[bytes]) -> list[str | None]:
-    """The text of one field's cell, for a few payloads at a time."""
+    """The text at one of a field's places, for a few payloads at a time."""
     values, writers = list(map(read_payload, payloads)), _writers(field)
     for key in field.path:
         values = [value.get(key) if type(value) is dict else None for value in values]
@@ -69,26 +56,33 @@ def json_texts(field: Field, payloads: Sequence[bytes]) -> list[str | None]:
 
 def object_cells(fields: Sequence[Field], objects: list[dict[str, Any]]) -> Cells:
     """The cells of parsed objects. UNKNOWN_KEY marks those with a key that no field reads, at any depth."""
-    cells = Cells({}, {UNKNOWN_KEY: np.zeros(len(objects), bool)})
-    _descend(key_tree(fields), objects, cells)
+    cells = Cells({})
+    cells.faults[UNKNOWN_KEY] = _descend(key_tree(fields), objects, cells)
     return cells
 
 
-def _descend(tree: KeyTree, nodes: list[Any], cells: Cells) -> None:
+def _descend(tree: KeyTree, nodes: list[Any], cells: Cells) -> Mask:
+    """Adds the cells, and gives the nodes that have an unknown key."""
     known = tree.keys()
-    unknown = cells.faults[UNKNOWN_KEY]
-    unknown |= np.array([type(node) is dict and not node.keys() <= known for node in nodes], bool)
+    unknown = np.array([type(node) is dict and not node.keys() <= known for node in nodes], bool)
     for key, branch in tree.items():
         values = [
             node.get(key, _ABSENT) if type(node) is dict else _ABSENT if node is None or node is _ABSENT else _MISPLACED
             for node in nodes
         ]
-        if isinstance(branch, dict):
-            _descend(branch, values, cells)
-            continue
-        cell = cells.by_name[branch.name] = value_cell(branch, values)
-        if isinstance(cell.elements, Cells):
-            unknown |= rows_with(cell.elements.faults.pop(UNKNOWN_KEY), cell)
+        below = [_read(reader, values, cells) for reader in readers_of(branch)]
+        if not isinstance(branch, tuple):
+            unknown |= below[0]
+    return unknown
+
+
+def _read(reader: Field | KeyTree, values: list[Any], cells: Cells) -> Mask:
+    if isinstance(reader, dict):
+        return _descend(reader, values, cells)
+    cell = cells.by_name[reader.name] = value_cell(reader, values)
+    if isinstance(cell.elements, Cells):
+        return rows_with(cell.elements.faults.pop(UNKNOWN_KEY), cell)
+    return np.zeros(len(values), bool)
 
 
 def value_cell(field: Field, values: list[Any]) -> Cell:
@@ -154,7 +148,7 @@ def unknown_part(tree: KeyTree, node: Any) -> dict[str, Any]:
         elif isinstance(branch, dict):
             if inner := unknown_part(branch, value):
                 rest[key] = inner
-        elif branch.members and type(value) is list:
+        elif isinstance(branch, Field) and branch.members and type(value) is list:
             members = key_tree(branch.members)
             if any(parts := [unknown_part(members, element) for element in value]):
                 rest[key] = parts

@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 from eventgate.contract.reasons import UNKNOWN_KEY
 from eventgate.fields import Field
 from eventgate.formats.payloads.cells import Cell, Cells
-from eventgate.formats.payloads.json_cells import key_tree, rows_with, unknown_part, value_cell
+from eventgate.formats.payloads.json_cells import rows_with, unknown_part, value_cell
 from eventgate.formats.payloads.json_payload import read_payload
+from eventgate.formats.payloads.key_trees import key_tree
 from eventgate.support import strict_json
 from eventgate.support.arrays import Mask, mask, patch
 

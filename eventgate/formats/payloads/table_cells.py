@@ -3,27 +3,34 @@
 A table and the JSON form of its rows both pass through `row_cells`, so a replay gives the verdicts that a run gave.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from eventgate.contract.model import Contract
+from eventgate.contract.model import Contract, Form
 from eventgate.contract.reasons import SHAPE, SYNTAX, UNKNOWN_KEY
-from eventgate.fields import Field
+from eventgate.fields import Field, places_of
+from eventgate.formats.payloads.by_case import cells_by_case
 from eventgate.formats.payloads.cells import Cell, Cells
 from eventgate.formats.payloads.column_names import match_columns
-from eventgate.formats.payloads.json_cells import KeyTree, key_tree, rows_with
+from eventgate.formats.payloads.json_cells import rows_with
 from eventgate.formats.payloads.json_text import embedded_cell, objects
+from eventgate.formats.payloads.key_trees import KeyTree, depth_first, key_tree, readers_of, tree_of
 from eventgate.formats.payloads.typed_columns import Shape, json_lists, members, not_finite, plain_rows, to_json
 from eventgate.support.arrays import Mask, list_offsets, mask, null_unless, nulls
 
+_EMPTY = pa.array(["null", "[]"])
 
-def table_cells(contract: Contract, table: pa.Table) -> Cells:
-    """The cells of a table whose columns are named as the fields are, or nested as their paths."""
-    return row_cells(contract, *plain_rows(table))
+
+def table_cells(contract: Contract, table: pa.Table) -> Iterator[tuple[Mask, Contract, Cells]]:
+    """Like `read_cells`, for a table whose columns are named as the fields are, or nested as their paths."""
+    rows, shape = plain_rows(table)
+    return cells_by_case(contract, rows, pa.nulls(len(rows), pa.string()), partial(row_cells, shape=shape))
 
 
 def row_cells(contract: Contract, rows: pa.StructArray, shape: dict[str, Any]) -> Cells:
@@ -31,7 +38,7 @@ def row_cells(contract: Contract, rows: pa.StructArray, shape: dict[str, Any]) -
     malformed = nulls(rows) | not_finite(rows, shape)
     rows = null_unless(rows, ~malformed)
     cells = Cells({}, {SYNTAX: malformed})
-    unknown = _read_object(column_tree(contract.fields, shape), rows, shape, cells)
+    unknown = _read_object(column_tree(contract.fields, shape), rows, shape, cells, isinstance(contract, Form))
     if contract.spec.unknown_fields == "keep":
         cells.extra = unknown
     elif unknown is not None:
@@ -42,43 +49,51 @@ def row_cells(contract: Contract, rows: pa.StructArray, shape: dict[str, Any]) -
 def column_tree(fields: Sequence[Field], shape: dict[str, Any]) -> KeyTree:
     """The fields by the column that each reads. Those without a column of their own are left to their paths."""
     names = list(shape)
-    nested = [field for field in fields if len(field.path) > 1 and isinstance(shape.get(field.path[0]), dict)]
-    positions = match_columns([field for field in fields if field not in nested], names).positions
-    direct: KeyTree = {names[positions[field.name]]: field for field in fields if field.name in positions}
-    by_path = key_tree([field for field in fields if field.name not in positions])
+    places = [replace(place, other_paths=()) for place in places_of(fields)]
+    nested = [place for place in places if len(place.path) > 1 and isinstance(shape.get(place.path[0]), dict)]
+    positions = match_columns([place for place in places if place not in nested], names).positions
+    direct = [([names[positions[place.name]]], place) for place in places if place.name in positions]
     # Where another field has taken the column by name, no column has the key that the path starts with.
-    return direct | {key + "\0" * (key in direct): branch for key, branch in by_path.items()}
+    taken = {name for (name,), place in direct if not (place.is_document and place.path == (name,))}
+    by_path = [
+        ([place.path[0] + "\0" * (place.path[0] in taken), *place.path[1:]], place)
+        for place in places
+        if place.name not in positions
+    ]
+    return tree_of([*direct, *by_path])
 
 
-def _read_object(tree: KeyTree, values: pa.Array, shape: Shape, cells: Cells) -> pa.Array | None:
-    """Adds the cells of the fields in `tree`, and gives the keys that none of them reads, as JSON."""
+def _read_object(tree: KeyTree, values: pa.Array, shape: Shape, cells: Cells, sparse: bool = False) -> pa.Array | None:
+    """Adds the cells of the fields in `tree`, and gives the keys that none of them reads, as JSON.
+
+    If the table is `sparse`, it has the columns of other cases too, and one that is empty is no key.
+    """
     present = ~nulls(values)
     if not isinstance(shape, dict):
         _add_missing(tree, cells, absent=~present, wrong=present)
         return None
     unknown = {}
     for name, column in members(values).items():
-        branch = tree.get(name)
-        if branch is None:
-            rest = null_unless(to_json(column, shape[name]), present)
-        elif isinstance(branch, dict):
-            rest = _read_object(branch, column, shape[name], cells)
-        else:
-            cells.by_name[branch.name], rest = _cell(branch, column, shape[name])
-            cells.by_name[branch.name].absent = ~present
-        if rest is not None:
-            unknown[name] = rest
+        if (branch := tree.get(name)) is None:
+            rest = to_json(column, shape[name])
+            unknown[name] = null_unless(rest, present & ~mask(pc.is_in(rest, _EMPTY)) if sparse else present)
+            continue
+        for reader in readers_of(branch):
+            if isinstance(reader, dict):
+                rest = _read_object(reader, column, shape[name], cells, sparse)
+            else:
+                cells.by_name[reader.name], rest = _cell(reader, column, shape[name])
+                cells.by_name[reader.name].absent = ~present
+            if rest is not None and reader is branch:
+                unknown[name] = rest
     missing = {name: branch for name, branch in tree.items() if name not in shape}
     _add_missing(missing, cells, absent=np.ones(len(values), bool), wrong=None)
     return objects(unknown) if unknown else None
 
 
 def _add_missing(tree: KeyTree, cells: Cells, *, absent: Mask, wrong: Mask | None) -> None:
-    for branch in tree.values():
-        if isinstance(branch, dict):
-            _add_missing(branch, cells, absent=absent, wrong=wrong)
-        else:
-            cells.by_name[branch.name] = Cell(pa.nulls(len(absent), pa.string()), wrong, absent)
+    for field in depth_first(tree):
+        cells.by_name[field.name] = Cell(pa.nulls(len(absent), pa.string()), wrong, absent)
 
 
 def _cell(field: Field, values: pa.Array, shape: Shape) -> tuple[Cell, pa.Array | None]:

@@ -179,21 +179,22 @@ class BigQueryDatabase(Database):
             elif missing := [f"ADD COLUMN IF NOT EXISTS {sql}" for name, sql in columns.items() if name not in present]:
                 self._run(f"ALTER TABLE {self.relation(table.name)} {', '.join(missing)}")
 
-    def _define_views(self, catalog: Catalog) -> None:
+    def _define_views(self, catalog: Catalog, before: Catalog | None = None) -> None:
         def in_range(table: Table) -> Iterator[str]:
             yield f"{table.received} >= received_from AND {table.received} < received_to"
 
-        views = {name: facts.sql(f"{{{facts.table.name}}}") for name, facts in FACTS.items()} | self.views(catalog)
         script = [
-            f"CREATE OR REPLACE VIEW {self.relation(name)} AS {expand(sql, self.relation)}"
-            for name, sql in views.items()
+            f"CREATE OR REPLACE VIEW {self.relation(name)} AS {facts.sql(self.relation(facts.table.name), self.syntax)}"
+            for name, facts in FACTS.items()
         ]
+        script += self._view_statements(catalog, before)
         events = narrowed(catalog.tables, self.views(catalog), self.relation, in_range)("events")
         script.append(
             f"CREATE OR REPLACE TABLE FUNCTION {self.relation('events_between')}"
             f"(received_from TIMESTAMP, received_to TIMESTAMP) AS SELECT * FROM {events}"
         )
-        self._run(";\n".join(script), estimate=False)
+        for part in _scripts(script):
+            self._run(part, estimate=False)
 
     def commit(self, transaction: Transaction) -> datetime:
         after, new_version = transaction.after, transaction.after.versions != transaction.before.versions
@@ -210,7 +211,7 @@ class BigQueryDatabase(Database):
                 if now.committed_at and now.commit_id == transaction.commit_id:  # only the reply was lost
                     return now.committed_at
                 if new_version and now.exists:
-                    self._define_views(now)
+                    self._define_views(now, after)
                 if now.head > transaction.before.head + 1 and not isinstance(error, ClientError):
                     raise  # it may be among those commits, of which only the last is named; do not write it twice
                 if now.head == transaction.before.head:
@@ -332,3 +333,14 @@ def _parameters(values: Mapping[str, Any], sql: str) -> list[Any]:
         for name, value in values.items()
         if re.search(rf"@{name}\b", sql)
     ]
+
+
+def _scripts(statements: list[str]) -> Iterator[str]:
+    """As few as BigQuery's million characters for each allow. A contract may have hundreds of views."""
+    script = ""
+    for statement in statements:
+        if script and len(script) + len(statement) > 900_000:
+            yield script
+            script = ""
+        script += f";\n{statement}" if script else statement
+    yield script

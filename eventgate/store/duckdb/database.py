@@ -186,7 +186,7 @@ class DuckDatabase(Database):
     def _start(self, connection: Connection, catalog: Catalog) -> None:
         if _columns(connection, "store_head"):
             return
-        for name in (*catalog.tables, *self.views(catalog)):
+        for name in (*catalog.tables, *self.view_names(catalog)):
             if _columns(connection, name):
                 raise InvalidInput(f"{self.address} is no eventgate store and has a table {name}; use another --store")
         connection.begin()
@@ -212,8 +212,8 @@ class DuckDatabase(Database):
             for name in columns if present else ():
                 if name not in (present or {}):
                     connection.execute(f"ALTER TABLE {self.relation(table.name)} ADD COLUMN {columns[name]}")
-        for name, sql in self.views(catalog).items():
-            connection.execute(f"CREATE OR REPLACE VIEW {self.relation(name)} AS {expand(sql, self.relation)}")
+        for statement in self._view_statements(catalog):
+            connection.execute(statement)
         connection.execute(
             "CREATE OR REPLACE MACRO events_between(received_from, received_to) AS TABLE SELECT * FROM events "
             "WHERE _received_at >= received_from::TIMESTAMPTZ AND _received_at < received_to::TIMESTAMPTZ"

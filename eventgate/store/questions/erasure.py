@@ -1,16 +1,17 @@
 """Wherever a person's data can lie, and the clearing of it. No query here holds the values that are looked for."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 
 import pyarrow as pa
 
 from eventgate.fields import Field
-from eventgate.store.catalog import Catalog
+from eventgate.store.catalog import Catalog, Holder
 from eventgate.store.database import Query
 from eventgate.store.questions.parts import Questions
 from eventgate.store.questions.settled_layout import leftovers
 from eventgate.store.settled_tables import FOR_CONSUMERS
+from eventgate.store.views import held_sql
 from eventgate.support.arrays import flat
 
 _HOLDS_EVIDENCE = "(payload IS NOT NULL OR payload_uri IS NOT NULL OR attributes IS NOT NULL)"
@@ -32,16 +33,17 @@ _FILES = f"SELECT DISTINCT payload_uri FROM {{rejections}} WHERE payload_uri IS 
 
 
 class Erasure(Questions):
-    def stored_values(self, columns: Iterable[str]) -> Iterator[pa.Table]:
-        """`_record_id` and these columns, of all of `accepted`."""
-        names = ", ".join(map(self._database.syntax.quote, columns))
-        return self._database.batches(f"SELECT _record_id, {names} FROM {{accepted}}", long_rows=True)
+    def stored_values(self, catalog: Catalog, holders: Sequence[Holder]) -> Iterator[pa.Table]:
+        """`_record_id` and then a column for each of the holders, of all of `accepted`."""
+        syntax = self._database.syntax
+        values = ", ".join(f"{held_sql(catalog, held, syntax)} AS held_{at}" for at, held in enumerate(holders))
+        return self._database.batches(f"SELECT _record_id, {values} FROM {{accepted}} AS a", long_rows=True)
 
-    def unknown_keys(self, *, where_null: Iterable[str]) -> Iterator[pa.Table]:
-        """`_record_id` and `_extra`, of the rows of `accepted` that have no value in any of these columns."""
-        empty = " AND ".join(f"{self._database.syntax.quote(name)} IS NULL" for name in where_null)
+    def unknown_keys(self, catalog: Catalog, *, where_null: Sequence[Holder]) -> Iterator[pa.Table]:
+        """`_record_id` and `_extra`, of the rows of `accepted` that have no value in any of these holders."""
+        empty = " AND ".join(f"{held_sql(catalog, held, self._database.syntax)} IS NULL" for held in where_null)
         return self._database.batches(
-            f"SELECT _record_id, _extra FROM {{accepted}} WHERE _extra IS NOT NULL AND {empty}", long_rows=True
+            f"SELECT _record_id, _extra FROM {{accepted}} AS a WHERE _extra IS NOT NULL AND {empty}", long_rows=True
         )
 
     def payloads(self) -> Iterator[pa.Table]:
@@ -79,23 +81,30 @@ class Erasure(Questions):
             f"UPDATE {{resolutions}} SET correction = NULL{time} WHERE record_id {_MATCHED}",
         ]
         if hides:
-            no_array = "NULL" if self._database.capabilities.keeps_null_arrays else "[]"
-            cleared = [
-                f"{self._database.syntax.quote(name)} = {no_array if field.is_array else 'NULL'}"
-                for name, field in catalog.stored_columns.items()
-                if hides(field)
-            ]
-            updates.append(
-                f"UPDATE {{accepted}} SET {', '.join(['_extra = NULL', *cleared])} WHERE _record_id {_MATCHED}"
-            )
+            cleared = ", ".join(["_extra = NULL", *self._cleared(catalog, hides)])
+            updates.append(f"UPDATE {{accepted}} SET {cleared} WHERE _record_id {_MATCHED}")
         if hides and catalog.settled:
             updates += self._clearing_settled(catalog, hides, time)
         return [Query(sql, tables=_matched(record_ids)) for sql in updates]
 
+    def _cleared(self, catalog: Catalog, hides: Callable[[Field], bool]) -> Iterator[str]:
+        """A column that cases share is cleared only for those in which it is hidden."""
+        quote, no_array = self._database.syntax.quote, "NULL" if self._database.capabilities.keeps_null_arrays else "[]"
+        hidden: dict[str, list[Holder]] = {}
+        for held in catalog.all_holders:
+            if hides(held.field):
+                hidden.setdefault(held.column, []).append(held)
+        for column, holders in hidden.items():
+            value = no_array if holders[0].field.is_array else "NULL"
+            if holders[0].case and catalog.case_column:
+                cases = ", ".join(f"'{held.case}'" for held in holders)
+                value = f"CASE WHEN {quote(catalog.case_column)} IN ({cases}) THEN {value} ELSE {quote(column)} END"
+            yield f"{quote(column)} = {value}"
+
     def _clearing_settled(self, catalog: Catalog, hides: Callable[[Field], bool], time: str) -> Iterator[str]:
         """By the columns that the tables have, which are an earlier version's until the next settling."""
         database = self._database
-        hidden = {field.column.lower() for field in catalog.stored_columns.values() if hides(field)}
+        hidden = {held.field.column.lower() for held in catalog.all_holders if hides(held.field)}
         for table in (*FOR_CONSUMERS, *leftovers(database)):
             if columns := database.columns(table):
                 cleared = [

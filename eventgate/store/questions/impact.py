@@ -10,6 +10,7 @@ from eventgate.store.catalog import Catalog
 from eventgate.store.conversions import converted, lost, member_of, namesake, present, same_shape
 from eventgate.store.database import Database, Query
 from eventgate.store.questions.parts import Questions
+from eventgate.store.views import held_sql, of_case_sql
 from eventgate.support.sql import SqlSyntax
 
 _VALUE_BYTES = 8
@@ -64,13 +65,13 @@ def _impact_sql(database: Database, catalog: Catalog, new: Contract, fields: lis
     flags |= {f"{kind}_{number}": {} for number in range(len(fields)) for kind in ("values", "lost")}
     for version in versions:
         old = version.contract
-        values = {field: f"a.{syntax.quote(version.stored_as[field.column])}" for field in old.fields}
+        values = {field: held_sql(catalog, version.holder(field), syntax) for field in old.fields}
         for number, field in enumerate(fields):
             if held := namesake(old.fields, field):
                 flags[f"values_{number}"][old.version] = present(syntax, values[held], held)
                 if field in new.fields:
                     flags[f"lost_{number}"][old.version] = lost(syntax, values[held], held, field)
-        flags["unmatched"][old.version] = " OR ".join(["FALSE", *_mismatches(syntax, values, new.fields)])
+        flags["unmatched"][old.version] = _unmatched(catalog, syntax, old, values, new)
     selected = [f"{_by_version(cases)} AS {name}" for name, cases in flags.items()]
     counted = [f"COUNT(CASE WHEN {name} THEN 1 END) AS {name}" for name in flags]
     once = "QUALIFY ROW_NUMBER() OVER (PARTITION BY a._record_id ORDER BY a._judged_at) = 1"
@@ -84,13 +85,37 @@ SELECT COUNT(*) AS events, {", ".join(counted)} FROM (
 def _differs(catalog: Catalog, field: Field) -> bool:
     """Whether the field's stored values will be read or shown in another way than now."""
     shown = namesake(catalog.contract.fields, field)
-    retyped = any(held.column_type != field.column_type for held in catalog.holders(field).values())
+    retyped = any(held.field.column_type != field.column_type for held in catalog.holders(field))
     return retyped or bool(shown and shown.spec != field.spec)
 
 
 def _by_version(cases: dict[int, str]) -> str:
     whens = " ".join(f"WHEN a._contract_version = {version} THEN {sql}" for version, sql in cases.items())
     return f"CASE {whens} END" if cases else "FALSE"
+
+
+def _unmatched(catalog: Catalog, syntax: SqlSyntax, old: Contract, values: dict[Field, str], new: Contract) -> str:
+    """Whether a row that `old` stored mismatches the form of `new` that a resend of it would get."""
+
+    def mismatches(was: Contract, now: Contract) -> str:
+        held = {plain: values[field] for plain, field in zip(was.fields, old.fields_of(was), strict=True)}
+        return " OR ".join(["FALSE", *_mismatches(syntax, held, now.fields)])
+
+    def by_new_case(was: Contract) -> str:
+        by = new.by and namesake(old.common, new.by)
+        if not by or not by.is_text:
+            return "TRUE" if new.by else mismatches(was, new)
+        cases = [case for case in new.cases if not was.case or by is not old.by or case.value == was.case.value]
+        whens = [(f"{values[by]} = {syntax.literal(case.value)}", new.forms[case.name]) for case in cases]
+        return _first([(test, mismatches(was, now)) for test, now in whens], mismatches(was, new.forms[None]))
+
+    whens = [(of_case_sql(catalog, case.name, syntax), by_new_case(old.forms[case.name])) for case in old.cases]
+    return _first(whens, by_new_case(old.forms[None]))
+
+
+def _first(whens: list[tuple[str, str]], otherwise: str) -> str:
+    cases = " ".join(f"WHEN {test} THEN {value}" for test, value in whens)
+    return f"CASE {cases} ELSE {otherwise} END" if whens else otherwise
 
 
 def _mismatches(syntax: SqlSyntax, values: dict[Field, str], new: tuple[Field, ...]) -> Iterator[str]:

@@ -25,7 +25,7 @@ class Schema(Questions):
         return catalog.contract
 
     def view_names(self, catalog: Catalog) -> list[str]:
-        return list(self._database.views(catalog))
+        return self._database.view_names(catalog)
 
     def declared(self) -> Tables:
         """Every table and view of the file or dataset, which need not be a store. Nested names are dotted."""
@@ -39,7 +39,7 @@ class Schema(Questions):
             table.name: _all_plain({name: type_.sql(database.syntax.dialect) for name, type_ in table.columns.items()})
             for table in catalog.tables.values()
         }
-        expected |= {name: found.get(name, {}) for name in database.views(catalog)}
+        expected |= {name: found.get(name, {}) for name in database.view_names(catalog)}
         for name in ("events_between", *FACTS, *FOR_CONSUMERS):  # a function, and what a store may lack
             found.pop(name, None)
         with database.connected():  # as the definition spells them, with records whole
@@ -70,7 +70,7 @@ class Schema(Questions):
                         found.append(f"the column {table.name}.{name} is missing; {setup}")
                     elif _plain(present[name]) != _plain(expected):
                         found.append(f"the column {table.name}.{name} is {present[name]}; change it back to {expected}")
-            missing = [name for name in database.views(catalog) if database.columns(name) is None]
+            missing = [name for name in database.view_names(catalog) if database.columns(name) is None]
         return found + [f"the view {name} is missing; {setup}" for name in missing]
 
 

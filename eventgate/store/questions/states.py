@@ -2,9 +2,12 @@
 
 from typing import TYPE_CHECKING, NamedTuple
 
+from eventgate.judging.tables import VARIANT
+from eventgate.store.catalog import Catalog
 from eventgate.store.questions.nearby import Nearby
 from eventgate.store.questions.parts import Questions, delivered
 from eventgate.store.scope import Scope
+from eventgate.store.views import events_sql
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -30,6 +33,17 @@ _RECOVERED = "SELECT COUNT(DISTINCT reference) AS rows_written FROM {audit} WHER
 _JUDGED_AGAIN = """
 SELECT COUNT(*) - COUNT(DISTINCT record_id) AS records
 FROM (SELECT DISTINCT record_id, judged_at, run_id FROM {verdicts} WHERE %s)"""
+_ACCEPTED_BY_CASE = "SELECT name, COUNT(*) AS records FROM (%s) AS e GROUP BY name"
+# By the latest judging. A record that Dataflow accepted a second time has its case in `accepted`.
+_OPEN_BY_CASE = f"""
+SELECT name, COUNT(*) AS records FROM (
+  SELECT name FROM (
+    SELECT record_id, {VARIANT} AS name, judged_at AS stamp FROM {{rejection_facts}}
+    UNION ALL SELECT record_id, {VARIANT}, resolved_at FROM {{resolution_facts}}
+    %s) AS judged
+  WHERE record_id IN (SELECT record_id FROM {{open_rejections}})
+  QUALIFY ROW_NUMBER() OVER (PARTITION BY record_id ORDER BY stamp DESC) = 1) AS held
+GROUP BY name"""
 
 
 class Arrivals(NamedTuple):
@@ -69,6 +83,20 @@ class States(Questions):
             disputed = _DISPUTED if states.pop("withdrawn") else _DISPUTED_IF_ALL_STAND
         counts = StateCounts(**{"rejected": open_records} | states)
         return counts, database.count(disputed, scope=scope) if open_records else 0
+
+    def by_case(self, catalog: Catalog, scope: Scope) -> tuple[dict[str | None, int], dict[str | None, int]]:
+        """The accepted events and the open rejections, by the name of the case that judged them."""
+        database, may_overlap = self._database, self._database.capabilities.may_overlap
+        name = database.syntax.quote(catalog.case_column or "")
+        overlaps = f"UNION ALL SELECT _record_id, {name}, _judged_at FROM {{accepted}}" if may_overlap else ""
+        accepted, held = (
+            {row["name"]: row["records"] for row in database.rows(sql, scope=scope, catalog=catalog)}
+            for sql in (
+                _ACCEPTED_BY_CASE % events_sql({"name": f"a.{name}"}, may_overlap=may_overlap),
+                _OPEN_BY_CASE % overlaps,
+            )
+        )
+        return accepted, held
 
     def of_records(self, record_ids: "pa.Table") -> "pa.Table":
         """`record_id` and `state`, in order of id, for those of the ids in the one column `record_id` that exist."""

@@ -13,7 +13,7 @@ locals {
   # A condition may have only 12 logical operators, so a long list takes several grants.
   readers = merge([
     for role, members in { consumers = var.consumers, run_team = var.run_team } : merge([
-      for part, names in chunklist(local.readable[role], 10) :
+      for part, names in chunklist(concat(local.readable[role], formatlist("tables/%s", var.contract_views)), 10) :
       { for member in members : "${role} ${member} ${part}" => { member = member, names = names } }
     ]...)
   ]...)

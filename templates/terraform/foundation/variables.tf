@@ -87,6 +87,20 @@ variable "consumers" {
   default     = []
 }
 
+variable "contract_views" {
+  description = "The contract's own views that consumers and the RUN team may read too: latest, and those of its cases."
+  type        = list(string)
+  default     = []
+
+  validation {
+    condition = alltrue([
+      for name in var.contract_views :
+      can(regex("^[A-Za-z][A-Za-z0-9_]*$", name)) && !contains(["rejections", "resolutions"], name)
+    ])
+    error_message = "Name views, such as latest or events_order_paid. For payloads there is evidence_readers."
+  }
+}
+
 variable "run_team" {
   description = "Members who read the views and the counts, but no payloads."
   type        = set(string)

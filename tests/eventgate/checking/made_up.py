@@ -5,7 +5,7 @@ from random import Random
 
 import yaml
 
-from eventgate.formats.payloads.json_cells import key_tree
+from eventgate.formats.payloads.key_trees import key_tree
 from eventgate.loading import parse_contract
 
 KEYS = [

@@ -33,7 +33,7 @@ def read(contract, records):
     checked.validate(full=True)
     ids = checked["event_id"].combine_chunks().drop_null()
     return {name: checked[name].to_pylist() for name in checked.column_names} | {
-        "cells": [plain(cells) for _, cells in read_cells(contract, records)],
+        "cells": [plain(cells) for _, _, cells in read_cells(contract, records)],
         "routing": [field_texts(field, records["payload"].to_pylist()) for field in contract.identity],
         "hashes": (crc32_of_each(ids).tolist(), xxh3_of_each(ids), sha256_of_each(ids)),
     }

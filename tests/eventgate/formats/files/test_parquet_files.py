@@ -28,7 +28,8 @@ def parquet(table, **options):
 
 def assert_table_agrees_with_its_json_form(reader, table, contract):
     records = reader.records("a.parquet", parquet(table), contract)
-    assert check_cells(contract, records, table_cells(contract, table)) == check(contract, records)
+    ((_, form, cells),) = table_cells(contract, table)
+    assert check_cells(contract, records, form, cells) == check(contract, records)
 
 
 @pytest.mark.parametrize(

@@ -69,7 +69,9 @@ def test_pieces_are_sized_by_their_bytes(store):
 
 
 def test_short_rows_beside_long_ones_still_come_in_one_piece(store):
-    assert [len(piece) for piece in store.erasure.stored_values(["who"])] == [COUNT]
+    catalog = store.catalog()
+    pieces = store.erasure.stored_values(catalog, catalog.holders(catalog.contract.field("who")))
+    assert [len(piece) for piece in pieces] == [COUNT]
 
 
 @pytest.mark.parametrize("given", [pa.table, lambda ids: pa.table(ids).to_reader()], ids=["table", "reader"])
