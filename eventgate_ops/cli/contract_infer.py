@@ -1,7 +1,5 @@
 """`eventgate contract infer`"""
 
-import os
-
 import click
 
 from eventgate.contract.spec import FilesSpec
@@ -17,6 +15,13 @@ from eventgate_ops.cli.output import print_json, say
 @click.option("--delimiter", metavar="CHARACTER", help="For CSV with neither commas, semicolons nor tabs.")
 @click.option("--records-at", metavar="KEY", help="The key that holds the rows of a JSON document.")
 @click.option("--timezone", metavar="ZONE", help="The zone of times without an offset, such as Europe/London.")
+@click.option("--by", metavar="FIELD", help="Draft a variant for each value of this field, such as type or meta.kind.")
+@click.option(
+    "--depth",
+    type=click.IntRange(1, 7),
+    metavar="N",
+    help="Draft N levels of keys, and keep deeper objects as json.  [default: 6]",
+)
 @json_option
 def infer(
     file: str,
@@ -26,29 +31,34 @@ def infer(
     delimiter: str | None,
     records_at: str | None,
     timezone: str | None,
+    by: str | None,
+    depth: int | None,
     as_json: bool,
 ) -> None:
     """Draft a contract from a file of records.
 
     The draft loads as it is. A comment that starts with CHECK marks what the file cannot settle, such as whether the
-    day or the month comes first.
+    day or the month comes first, and any sampled record that the draft would reject.
 
     \b
     Example:
       eventgate contract infer orders.csv --output orders.yaml
+      eventgate contract infer webhooks.jsonl --by type --depth 3
     """
     from eventgate.formats.files import find_files
     from eventgate_ops.authoring.infer import infer_contract
+    from eventgate_ops.authoring.new_file import refuse_unwritable, write_new
 
-    if output and os.path.lexists(output):
-        raise InvalidInput(f"{output} exists already; remove it, or give another --output")
+    if output:
+        refuse_unwritable(output)
     files = FilesSpec(encoding=encoding, delimiter="\t" if delimiter == r"\t" else delimiter, records_at=records_at)
     location, *others = find_files([file])
     if others:
         raise InvalidInput(f"{file} matches {len(others) + 1} files; name one of them")
-    draft = infer_contract(location, files, timezone=timezone)
+    draft = infer_contract(location, files, timezone=timezone, by=by, depth=depth)
+    trial = draft.trial
     if output:
-        _write(output, draft.contract.text)
+        write_new(output, draft.contract.text)
     if as_json:
         print_json(
             {
@@ -56,20 +66,18 @@ def infer(
                 "identity": [field.name for field in draft.contract.identity],
                 "sampledRecords": draft.sampled,
                 "doubts": [{"key": key, "message": message} for key, message in draft.doubts],
+                "sample": {
+                    "acceptedEvents": trial.accepted,
+                    "duplicateRecords": trial.duplicates,
+                    "quarantinedRecords": trial.rejected,
+                    "reasons": [{"code": one.code, "lines": one.lines, "message": one.why} for one in trial.reasons],
+                },
             }
         )
     elif output:
-        say(f"Wrote {output}, from {draft.sampled:,} records.")
+        say(f"Wrote {output}, from {draft.sampled:,} records. It rejects {trial.rejected or 'none'} of them.")
         for key, message in draft.doubts:
             say(f"  CHECK {key}: {message}", color="yellow")
         say(f"Next: eventgate run {file} --contract {output} --dry-run")
     else:
         click.echo(draft.contract.text.encode(), nl=False)  # a contract is UTF-8, whatever the terminal's encoding
-
-
-def _write(path: str, text: str) -> None:
-    try:
-        with open(path, "x", encoding="utf-8") as file:
-            file.write(text)
-    except (FileNotFoundError, NotADirectoryError, PermissionError) as error:
-        raise InvalidInput(f"{path}: {error.strerror}; give another --output") from error

@@ -1,21 +1,29 @@
 """What a file holds, seen without a contract."""
 
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+import json
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from eventgate.contract.sizes import Capacity
 from eventgate.contract.spec import FilesSpec
 from eventgate.formats.files.planning import plan
-from eventgate.formats.files.reading import read_payloads
-from eventgate.formats.files.splits import Kind
+from eventgate.formats.files.reading import read_records_and_settings
+from eventgate.formats.files.splits import InputFile, Kind
 from eventgate.formats.payloads.column_names import distinct_names
 from eventgate.formats.payloads.csv_text import split_rows
 from eventgate.formats.payloads.json_payload import read_payload
+from eventgate.formats.records import RECORDS
 from eventgate.support import strict_json
+from eventgate.support.arrays import flat
 
 SAMPLE_ROWS = 10_000
+_ROWS_OF_A_GROUP = 100
 _SPLIT_BYTES, _SAMPLE_BYTES = 1 << 20, 32 << 20
 _JSON_TYPES = {
     str: "string",
@@ -29,16 +37,32 @@ _JSON_TYPES = {
 
 @dataclass(frozen=True)
 class Sample:
-    kind: Kind
-    rows: list[dict[str, Any]]
-    """Parsed as strict JSON is. A CSV cell is its text, or None; Parquet's decimals and times are text."""
-    unreadable: int
-    """How many sampled records are left out of `rows`, since they are not objects or cannot be split."""
+    file: InputFile
+    records: pa.Table
+    """The RECORDS, readable or not."""
+    read_as: str | None
+    """That of them all."""
+    by_id: dict[str, dict[str, Any]]
+    """Those that are objects, parsed as strict JSON is. A CSV cell is its text, or None; Parquet's decimals and times
+    are text."""
     is_whole: bool
-    header: tuple[str, ...] = ()
-    delimiter: str | None = None
-    shape: dict[str, Any] | None = None
-    """A Parquet file's declared types, as in `typed_columns`."""
+
+    @property
+    def kind(self) -> Kind:
+        return self.file.kind
+
+    @property
+    def rows(self) -> list[dict[str, Any]]:
+        return list(self.by_id.values())
+
+    @property
+    def header(self) -> tuple[str, ...]:
+        return self.file.csv.header if self.file.csv else ()
+
+    @property
+    def shape(self) -> dict[str, Any] | None:
+        """A Parquet file's declared types, as in `typed_columns`."""
+        return json.loads(self.read_as).get("columns") if self.read_as else None
 
 
 def sample_file(location: str, files: FilesSpec, *, scratch: str, rows: int = SAMPLE_ROWS) -> Sample:
@@ -46,24 +70,57 @@ def sample_file(location: str, files: FilesSpec, *, scratch: str, rows: int = SA
     file = plan(location, files, (), scratch, Capacity(records=_SPLIT_BYTES, bytes=_SPLIT_BYTES))
     count = min(len(file.splits), _SAMPLE_BYTES // _SPLIT_BYTES, rows)
     chosen = [file.splits[index * (len(file.splits) - 1) // max(count - 1, 1)] for index in range(count)]
-    found: list[Any] = []
-    is_whole, settings = count == len(file.splits), None
+    taken, read_as, is_whole = RECORDS.empty_table(), None, count == len(file.splits)
     for done, split in enumerate(chosen):
-        payloads, _, settings = read_payloads(split)
-        share = (rows - len(found)) // (count - done)
-        is_whole &= len(payloads) <= share
-        if layout := file.csv:
-            columns, malformed = split_rows(payloads[:share], len(layout.header), layout.delimiter, layout.encoding)
-            names, null_values = distinct_names(layout.header), [""] if files.null_values is None else files.null_values
-            texts = ([None if text in null_values else text for text in column.to_pylist()] for column in columns)
-            for bad, *cells in zip(malformed, *texts, strict=True):
-                found.append(None if bad else dict(zip(names, cells, strict=True)))
-        else:
-            found.extend(map(read_payload, payloads[:share].to_pylist()))
-    readable = [row for row in found if isinstance(row, dict)]
-    header, delimiter = (file.csv.header, file.csv.delimiter) if file.csv else ((), None)
-    shape = settings.get("columns") if settings else None
-    return Sample(file.kind, readable, len(found) - len(readable), is_whole, header, delimiter, shape)
+        records, read_as = read_records_and_settings(split, received_at=datetime.now(UTC))
+        share = (rows - len(taken)) // (count - done)
+        is_whole &= len(records) <= share
+        taken = pa.concat_tables([taken, records[:share]])
+    return Sample(file, taken, read_as, _parsed(file, files, taken), is_whole)
+
+
+def with_every_group(
+    sample: Sample, files: FilesSpec, group_of: Callable[[pa.Table], pa.Array], *, most_groups: int
+) -> Sample:
+    """Reads the whole file, and adds records of each group of which the sample has few or none.
+
+    `group_of` gives a text, or null, for each of some RECORDS. The reading ends once it has given over `most_groups`.
+    """
+    if sample.is_whole:
+        return sample
+
+    def groups(records: pa.Table) -> pa.Array:
+        read_as = pa.repeat(pa.scalar(sample.read_as, pa.string()), len(records))
+        return group_of(records.set_column(RECORDS.get_field_index("read_as"), "read_as", read_as))
+
+    counts, parts = Counter(groups(sample.records).drop_null().to_pylist()), [sample.records]
+    for split in sample.file.splits:
+        if len(counts) > most_groups:
+            break
+        records, _ = read_records_and_settings(split, received_at=datetime.now(UTC))
+        records = records.filter(pc.invert(pc.is_in(records["record_id"], sample.records["record_id"])))
+        found = groups(records)
+        for group in pc.unique(found.drop_null()).to_pylist()[: most_groups + 1]:
+            if (lacking := _ROWS_OF_A_GROUP - counts[group]) > 0:
+                parts.append(records.take(pc.indices_nonzero(pc.equal(found, group))[:lacking]))
+                counts[group] += len(parts[-1])
+    records = pa.concat_tables(parts).sort_by("record_id")
+    return replace(sample, records=records, by_id=_parsed(sample.file, files, records))
+
+
+def _parsed(file: InputFile, files: FilesSpec, records: pa.Table) -> dict[str, dict[str, Any]]:
+    payloads = flat(records["payload"])
+    values: Iterable[Any]
+    if (layout := file.csv) and len(records):
+        columns, malformed = split_rows(payloads, len(layout.header), layout.delimiter, layout.encoding)
+        names, null_values = distinct_names(layout.header), [""] if files.null_values is None else files.null_values
+        texts = ([None if text in null_values else text for text in column.to_pylist()] for column in columns)
+        rows = zip(malformed, *texts, strict=True)
+        values = (None if bad else dict(zip(names, cells, strict=True)) for bad, *cells in rows)
+    else:
+        values = map(read_payload, payloads.to_pylist())
+    pairs = zip(records["record_id"].to_pylist(), values, strict=True)
+    return {record_id: value for record_id, value in pairs if isinstance(value, dict)}
 
 
 def file_columns(location: str, files: FilesSpec, *, scratch: str) -> list[tuple[str, str]]:

@@ -112,7 +112,8 @@ def test_the_identity_of_a_till_export(tmp_path):
     export, _ = till_export.write(tmp_path)
     draft = infer_contract(str(export), FilesSpec())
     assert draft.contract.spec.identity == ["ReceiptNo", "ArticleCode"]
-    assert [key for key, _ in draft.doubts] == ["fields.SoldAt"]
+    assert [key for key, _ in draft.doubts] == ["fields.SoldAt", "sample"]
+    assert [reason.code for reason in draft.trial.reasons] == ["event-conflict"]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """Proposes the type of one field from its sampled values. A value that has two readings is left as text."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,12 +10,10 @@ from eventgate.fields import FIELD_TYPES
 from eventgate.fields.spec import FieldSpec
 from eventgate.support.arrays import matches
 from eventgate.support.strict_json import Number, number_text
-from eventgate_ops.authoring.infer_yaml import flow
+from eventgate_ops.authoring.contract_yaml import Keys, flow
+from eventgate_ops.authoring.infer.epochs import epoch_format, states_its_unit
+from eventgate_ops.authoring.infer.words import is_code, is_label, is_version
 
-Keys = dict[str, Any]
-
-_CODE_WORDS = {"id", "uuid", "guid", "key", "code", "codigo", "cod", "no", "nr", "number", "ref", "reference", "sku"}
-_LABEL_WORDS = {"zip", "postcode", "cep", "phone", "telefone", "cpf", "cnpj", "ean", "iban"}
 _NULL_MARKERS = {"NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "NaN", "nan", "-", "\\N"}
 _SEPARATORS = [(point, group) for group in (None, *",. '\u00a0\u202f") for point in ".," if point != group]
 _DAYS = [mark.join(order) for mark in "/.-" for order in (("%d", "%m", "%Y"), ("%m", "%d", "%Y"), ("%Y", "%m", "%d"))]
@@ -32,19 +29,11 @@ class Proposal:
     """What the values cannot settle, each with what to write. None of them quotes a value."""
 
 
-def words(name: str) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
-
-
-def is_code(name: str) -> bool:
-    """Whether the name is that of an identifier: `order_id`, `InvoiceNo`, `id_pedido`."""
-    found = words(name)
-    return bool(found) and (found[-1] in _CODE_WORDS or found[0] in ("id", "cod", "codigo"))
-
-
 def propose(name: str, values: list[Any], *, untyped: bool, declared: Any, timezone: str | None) -> Proposal:
     """`values` has no nulls. They are all text if `untyped`; `declared` is the kind of a Parquet column."""
     kinds = set(map(type, values))
+    if epoch := _of_epochs(name, values, kinds, untyped):
+        return epoch
     if declared in ("integer", "float", "boolean", "date"):
         return Proposal({"type": declared})
     if declared == "decimal":
@@ -66,6 +55,17 @@ def propose(name: str, values: list[Any], *, untyped: bool, declared: Any, timez
     return Proposal({"type": "json"}, ["cannot tell the type: the values are of several JSON types"] if mixed else [])
 
 
+def _of_epochs(name: str, values: list[Any], kinds: set[type], untyped: bool) -> Proposal | None:
+    if not (values and kinds <= ({str} if untyped else {int, Number})):
+        return None
+    texts = values if untyped else list(map(number_text, values))
+    keys = {"type": "timestamp", "format": epoch_format(name, texts)}
+    if not (keys["format"] and _reads_all(keys, texts)):
+        return None
+    doubt = "taken for a time since 1970, by its name and the size of its values; if it is none, use a number's type"
+    return Proposal(keys, [] if states_its_unit(name, keys["format"]) else [doubt])
+
+
 def _of_numbers(values: list[Any], kinds: set[type]) -> Proposal:
     texts = [number_text(value) for value in values]
     if kinds == {int} and _reads_all({"type": "integer"}, texts):
@@ -78,11 +78,13 @@ def _of_numbers(values: list[Any], kinds: set[type]) -> Proposal:
 
 
 def _of_texts(name: str, texts: list[str], untyped: bool, timezone: str | None) -> Proposal:
-    if is_code(name) or _LABEL_WORDS & set(words(name)):
+    if is_code(name) or is_label(name):
         return Proposal({"type": "string"})
     bare = [text.strip() for text in texts]
     proper = [text for text in bare if text and text not in _NULL_MARKERS]
     fitting = [keys for keys in (_candidates(proper, untyped) if proper else ()) if _reads_all(keys, proper)]
+    if is_version(name):  # 1.10 is not 1.1, and 2026-01-31 may become 2026-01-31.beta
+        fitting = [keys for keys in fitting if keys["type"] == "integer"]
     # Of the forms that mean the same, the first is the plainest.
     options = [keys for index, keys in enumerate(fitting) if _meaning(keys) not in map(_meaning, fitting[:index])]
     options = [keys | ({"trim": True} if bare != texts else {}) for keys in options]

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from eventgate_ops.authoring.imported import MAX_NESTING, Imported, Keys, flattened
+from eventgate_ops.authoring.contract_yaml import Keys
+from eventgate_ops.authoring.importing.imported import Imported, has_room
 
 _TYPES = {
     **dict.fromkeys(("INTEGER", "INT64"), "integer"),
@@ -16,6 +17,8 @@ def from_bigquery(written: Any) -> Imported:
     table: Keys = {"fields": written} if isinstance(written, list) else written
     imported = Imported(name=table.get("tableReference", {}).get("tableId"))
     imported.identity = table.get("tableConstraints", {}).get("primaryKey", {}).get("columns", [])
+    if table.get("tableConstraints", {}).get("foreignKeys"):
+        imported.note("", "foreignKeys; a rule with must_exist_in can check one")
     imported.fields = _fields(table.get("schema", table)["fields"], "", imported)
     return imported
 
@@ -31,20 +34,16 @@ def _fields(columns: list[dict[str, Any]], parent: str, imported: Imported) -> d
         for key in ("defaultValueExpression", "collation", "roundingMode"):
             if column.get(key):
                 imported.note(where, f"{key}: {column[key]}")
-        members = _fields(column["fields"], where + ".", imported) if _fits(column, where) else None
+        members = _fields(column["fields"], where + ".", imported) if column.get("fields") and has_room(where) else None
         if mode == "REPEATED":
             keys = {"type": "array"} | ({"fields": members} if members else {"items": _value(column, where, imported)})
         elif members:
-            fields |= flattened(name, members, always_there=mode == "REQUIRED")
+            fields |= imported.flattened(name, members, where, required=mode == "REQUIRED")
             continue
         else:
             keys = _value(column, where, imported)
         fields[name] = keys if mode == "REQUIRED" else keys | {"required": False}
     return fields
-
-
-def _fits(column: dict[str, Any], where: str) -> bool:
-    return bool(column.get("fields")) and where.count(".") < MAX_NESTING - 1
 
 
 def _value(column: dict[str, Any], where: str, imported: Imported) -> Keys:

@@ -1,0 +1,113 @@
+"""From a file to a draft that has been tried on it."""
+
+import posixpath
+import re
+import tempfile
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from eventgate.contract import Contract
+from eventgate.contract.names import safe_name
+from eventgate.contract.spec import FilesSpec
+from eventgate.formats.files import Sample, sample_file
+from eventgate.formats.payloads.column_names import distinct_names
+from eventgate.loading import parse_contract
+from eventgate.support import strict_json
+from eventgate.support.errors import InvalidInput
+from eventgate_ops.authoring.contract_yaml import MAX_BYTES, Keys, flow
+from eventgate_ops.authoring.infer.fields import Drafter
+from eventgate_ops.authoring.infer.outline import outline_of
+from eventgate_ops.authoring.infer.trial import Trial, try_draft
+from eventgate_ops.authoring.infer.variants import path_of, with_every_type
+from eventgate_ops.authoring.infer.writing import Written, write_outline
+
+_MAX_FIELDS = 2000
+_DEFAULT_DEPTH = 6
+_MOST_REASONS = 10
+
+
+@dataclass(frozen=True)
+class Draft:
+    contract: Contract
+    sampled: int
+    doubts: list[tuple[str, str]]
+    """What the file cannot settle: the contract's key, or `sample`, and what to do about it."""
+    trial: Trial
+
+
+def infer_contract(
+    location: str, files: FilesSpec, *, timezone: str | None = None, by: str | None = None, depth: int | None = None
+) -> Draft:
+    """A commented draft, which accepts the sample that it came from or says why not."""
+    settings = {key: value for key, value in msgspec.to_builtins(files).items() if value != getattr(FilesSpec(), key)}
+    _check_options(settings, timezone)
+    with tempfile.TemporaryDirectory(prefix="eventgate-") as scratch:
+        sample = sample_file(location, files, scratch=scratch)
+        _refuse_unusable(location, sample)
+        if by_path := by and path_of(by, sample):
+            sample = with_every_type(sample, files, by_path)
+    drafter = Drafter(sample.kind == "csv", timezone, depth or _DEFAULT_DEPTH, sample.shape)
+    try:
+        outline = outline_of(drafter, _different_rows(sample), by_path or None, is_table=bool(sample.read_as))
+    except InvalidInput as error:
+        raise InvalidInput(f"{location}: {error}") from error
+    written = write_outline(outline, _contract_name(location), settings)
+    trial = try_draft(_loaded(location, written), sample)
+    _report(written, sample, trial, searched=bool(by))
+    return Draft(_loaded(location, written), len(sample.by_id), written.doubts, trial)
+
+
+def _loaded(location: str, written: Written) -> Contract:
+    if len((text := written.text).encode()) > MAX_BYTES:
+        raise InvalidInput(f"{location}: its draft is over the 1 MiB that a contract can have; give a lower --depth")
+    return parse_contract(text, "the draft")
+
+
+def _report(written: Written, sample: Sample, trial: Trial, *, searched: bool) -> None:
+    unreadable = len(sample.records) - len(sample.by_id)
+    source = f"{'all' if sample.is_whole else 'a sample of'} {len(sample.by_id):,} records"
+    source += ", with every type that the file has" if searched and not sample.is_whole else ""
+    source += f"; {unreadable:,} more could not be read" if unreadable else ""
+    written.comments[()] += [
+        f"Drafted from {source}. It rejects {f'{trial.rejected:,}' if trial.rejected else 'none'} of them.",
+        "Settle each CHECK, then try it: eventgate run FILE --contract CONTRACT --dry-run",
+    ]
+    for reason in trial.reasons[:_MOST_REASONS]:
+        written.doubt((), str(reason))
+    if more := trial.reasons[_MOST_REASONS:]:
+        written.doubt((), f"there are {len(more)} more reasons, which --json lists")
+
+
+def _check_options(settings: Keys, timezone: str | None) -> None:
+    time = {"type": "timestamp", "timezone": timezone or "UTC"}
+    probe = {"name": "draft", "version": 1, "identity": "time", "fields": {"time": time}, "files": settings}
+    parse_contract(flow(probe), "options")
+
+
+def _refuse_unusable(location: str, sample: Sample) -> None:
+    if not sample.by_id:
+        raise InvalidInput(f"{location}: there is no record that can be read; give a file with a few good ones")
+    names = [name.strip() for name in sample.header if name.strip()]
+    if len(set(names)) < len(names):
+        repeated = max(names, key=names.count)
+        raise InvalidInput(f"{location}: more than one column is named {repeated!r}; give each a name of its own")
+    if (layout := sample.file.csv) and len(layout.header) == 1 and "|" in layout.header[0] and layout.delimiter != "|":
+        raise InvalidInput(f"{location}: the header is one cell with | in it; try --delimiter '|'")
+    if len({key for row in sample.rows for key in row}) > _MAX_FIELDS:
+        raise InvalidInput(f"{location}: there are over {_MAX_FIELDS} different keys; check --records-at")
+
+
+def _different_rows(sample: Sample) -> list[dict[str, Any]]:
+    """Without resends, which say nothing about what tells events apart, and without empty columns that have no name."""
+    rows = list({strict_json.dumps(row): row for row in sample.rows}.values())
+    names = zip(distinct_names(sample.header), sample.header, strict=True)
+    empty = {name for name, cell in names if not cell.strip() and all(row[name] is None for row in rows)}
+    return [{name: value for name, value in row.items() if name not in empty} for row in rows]
+
+
+def _contract_name(location: str) -> str:
+    """The file's name without its suffixes, and without the date or number of this one delivery."""
+    stem = safe_name(posixpath.basename(location).partition(".")[0], 1)
+    return re.sub(r"^[_0-9]+|(_[0-9]+)+$", "", stem)[:64] or "events"

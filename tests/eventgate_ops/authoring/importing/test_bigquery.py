@@ -1,0 +1,27 @@
+from tests.eventgate.checking.rules.cases import reasons
+
+
+def test_a_bigquery_schema(imported):
+    columns = [
+        {"name": "n", "type": "INT64", "mode": "REQUIRED"},
+        {"name": "price", "type": "NUMERIC", "precision": "10", "scale": "2"},
+        {"name": "huge", "type": "BIGNUMERIC"},
+        {"name": "local", "type": "DATETIME"},
+        {"name": "_run_id", "type": "STRING", "policyTags": {"names": ["personal"]}},
+        {"name": "to", "type": "RECORD", "fields": [{"name": "city", "type": "STRING", "mode": "REQUIRED"}]},
+        {"name": "lines", "type": "RECORD", "mode": "REPEATED", "fields": [{"name": "day", "type": "DATE"}]},
+    ]
+    contract, lost = imported({"schema": {"fields": columns}, "tableConstraints": {"primaryKey": {"columns": ["n"]}}})
+    assert {field.column: str(field.column_type) for field in contract.fields} == {
+        "n": "integer",
+        "price": "decimal(10,2)",
+        "huge": "decimal(38,18)",
+        "local": "string",
+        "field_run_id": "string",
+        "to_city": "string",
+        "lines": "array<day date>",
+    }
+    assert [where for where, _ in lost] == ["huge", "local", "to"]
+    assert contract.field("_run_id").sensitive
+    assert reasons(contract, {"n": 1, "price": 1.5, "to": None}) == [[]]
+    assert imported(columns, "--identity", "n")[0].hash == contract.hash
