@@ -27,7 +27,8 @@ def into_slots(contract: Contract, case: Case | None, columns: Mapping[str, pa.A
         for field, qualified in zip(case.fields, case.qualified, strict=True):
             filled[slots.of_field[qualified.column].column] = columns[field.column]
     type_ = slots_type(contract)
-    values = [filled[slot.name] if slot.name in filled else pa.nulls(count, slot.type) for slot in type_]
+    empty = functools.cache(functools.partial(pa.nulls, count))
+    values = [filled[slot.name] if slot.name in filled else empty(slot.type) for slot in type_]
     return pa.StructArray.from_arrays(values, type_.names)
 
 

@@ -40,12 +40,14 @@ def find_files(patterns: Sequence[str]) -> list[str]:
     return list(found.values())
 
 
-def plan_file(contract: Contract, location: str, *, scratch: str, split_bytes: int = SPLIT_BYTES) -> InputFile:
+def plan_file(contract: Contract, location: str, *, scratch: str, split_bytes: int | None = None) -> InputFile:
     """Hash a file and cut it into splits, in bounded memory. A file that cannot be the contract's raises InvalidInput.
 
     What cannot be split where it lies is copied to `scratch`, a folder that all workers share and the caller removes.
     """
     fields = [field for field in contract.common if field.path]
+    # Each case's records in a split are checked as a batch of their own, and small batches are dear.
+    split_bytes = split_bytes or SPLIT_BYTES * min(1 + len(contract.cases) // 4, 4)
     limit = capacity(contract, min(split_bytes, MAX_RECORD))
     return plan(location, contract.spec.files, fields, scratch, limit, contract.spec.max_bytes)
 
