@@ -5,7 +5,7 @@ from random import Random
 
 import yaml
 
-from eventgate.formats.payloads.key_trees import key_tree
+from eventgate.formats.payloads.key_trees import key_tree, readers_of
 from eventgate.loading import parse_contract
 
 KEYS = [
@@ -53,7 +53,9 @@ DAMAGE = [b"", b",", b"}", b"]", b'"', b"\\", b" \t\r\n", b"\x00", b"\x1f", b"\x
 DAMAGE += [b"\\ud800", b"\\udc00", b"\\ud83d\\ude00", b"\\x", b"\xed\xa0\x80", b"\xc0\x80", b"\xf4\x90\x80\x80", b"01"]
 
 
-def contract(random: Random):
+def contract(random: Random, shared: bool = False):
+    """With `shared`, some fields have a second path, and json fields hold the objects that others read into."""
+
     def fields(depth):
         made = {}
         for number, key in enumerate(random.sample(KEYS, random.randint(1, 6))):
@@ -64,6 +66,10 @@ def contract(random: Random):
             loose = random.choice([{}, {"required": False}, {"required": False}, {"nullable": True}])
             compare = {"compare": False} if not depth and random.random() < 0.1 else {}
             made[f"{random.choice('fZa')}f{number}"] = spec | loose | compare | {"path": parents + key}
+            if shared and random.random() < 0.4:
+                made[next(reversed(made))]["path"] = random.sample([parents + key, f"s.{key}"], 2)
+        for path in random.sample(["p", "p.q", "r", "s"], 2) if shared else ():
+            made[f"whole_{path.replace('.', '_')}"] = {"type": "json", "path": path, "required": False}
         return made
 
     identity = {name: random.choice(SCALARS[:6] + SCALARS) for name in ("key", "part")[: random.randint(1, 2)]}
@@ -93,8 +99,8 @@ class Payloads:
         if self.slip():
             return self.anything()
         members = [
-            (key, self.object(branch) if isinstance(branch, dict) else self.value(branch))
-            for key, branch in tree.items()
+            (key, self.object(reader) if isinstance(reader, dict) else self.value(reader))
+            for key, reader in ((key, readers_of(branch)[-1]) for key, branch in tree.items())
             if not self.slip()
         ]
         while self.slip():

@@ -53,9 +53,9 @@ def reasons_by_both(contract, payloads):
 
 def test_the_readers_agree_on_made_up_contracts_and_damaged_payloads():
     seen = Counter()
-    for seed in range(120):
+    for seed in range(150):
         random = Random(seed)
-        contract = made_up.contract(random)
+        contract = made_up.contract(random, shared=seed >= 120)
         payloads = [made_up.Payloads(random, slips).make(contract) for slips in [0, 0.02, 0.05, 0.25] * 25]
         for codes in reasons_by_both(contract, payloads):
             seen.update({code.rpartition("-")[2] for code in codes} or ["valid"])
