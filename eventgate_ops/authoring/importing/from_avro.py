@@ -6,6 +6,7 @@ from eventgate.formats.payloads.binary.avro_schema import AvroSchema, Type, pars
 from eventgate.support.errors import InvalidInput
 from eventgate_ops.authoring.contract_yaml import Keys
 from eventgate_ops.authoring.importing.imported import Fields, Imported, has_room, inside, nested, optional
+from eventgate_ops.authoring.naming import are_steps
 
 _PLAIN = {"string": "string", "boolean": "boolean", "int": "integer", "long": "integer"}
 _PLAIN |= {"float": "float", "double": "float"}
@@ -50,7 +51,8 @@ class _Reader:
         return fields
 
     def _member(self, name: str, options: list[Keys], where: str, above: tuple[str, ...]) -> Fields:
-        if _are_new_records(options, where, above):
+        names = (member["name"] for one in options for member in one.get("fields", ()))
+        if _are_new_records(options, where, above) and are_steps(name, *names):
             return nested(name, self.members(options, where, above))
         self.imported.count_field()
         if [one["type"] for one in options] == ["array"]:

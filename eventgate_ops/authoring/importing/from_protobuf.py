@@ -56,8 +56,10 @@ def _outermost(descriptors: bytes) -> str | None:
             parts += part.nested_type
             held |= {field.type_name.lstrip(".") for field in part.field} - {name}
     outermost = [name for name in own if name not in held]
+    if not own:
+        raise InvalidInput("it defines no message; give the file that defines the event")
     if len(outermost) != 1:
-        raise InvalidInput(f"it has {len(own)} messages; give --message, one of {', '.join(own) or 'its imports'}")
+        raise InvalidInput(f"it has {len(own)} messages; give --message, one of {', '.join(own)}")
     return outermost[0]
 
 

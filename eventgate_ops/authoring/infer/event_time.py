@@ -28,7 +28,7 @@ class _Rank(NamedTuple):
 
 def propose_event_time(fields: list[Drafted]) -> EventTime | None:
     """A time that every record has. That of the record comes before those of the objects inside it."""
-    times = [one for one in fields if one.keys["type"] in ("date", "timestamp") and None not in one.values]
+    times = [one for one in fields if one.keys["type"] in ("date", "timestamp") and None not in one.values and one.name]
     ranked = sorted((one for one in times if not _OF_ANOTHER_MOMENT.intersection(own_words(one.name))), key=_rank)
     if not ranked:
         return None

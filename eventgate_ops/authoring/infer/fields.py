@@ -1,6 +1,6 @@
 """Drafts the fields of sampled objects."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -27,7 +27,9 @@ class Drafted:
 
     @property
     def can_be_key(self) -> bool:
-        return self.keys["type"] in ("string", "integer", "date", "timestamp") or self.keys.get("scale") == 0
+        """A field under the empty key cannot be referred to."""
+        is_exact = self.keys["type"] in ("string", "integer", "date", "timestamp") or self.keys.get("scale") == 0
+        return is_exact and bool(self.name)
 
     def require(self) -> None:
         self.keys = {key: value for key, value in self.keys.items() if key not in ("required", "nullable")}
@@ -50,7 +52,8 @@ class Drafter:
 
     def field(self, name: str, objects: list[Any], *paths: Path) -> Drafted:
         """It reads the first of the paths that has a value."""
-        found = [_first_given([_at(one, path) for path in paths]) for one in objects]
+        found, *others = ([_at(one, path) for one in objects] for path in paths)
+        found = list(map(_first_given, zip(found, *others, strict=True))) if others else found
         values = [None if value is _ABSENT else value for value in found]
         given, declared = [value for value in values if value is not None], value_at(self.shape, paths[0])
         proposal = propose(name, given, untyped=self.untyped, declared=declared, timezone=self.timezone)
@@ -107,7 +110,7 @@ def _at(value: Any, path: Path) -> Any:
     return value
 
 
-def _first_given(values: list[Any]) -> Any:
+def _first_given(values: Sequence[Any]) -> Any:
     return next((value for value in values if value is not None and value is not _ABSENT), values[0])
 
 

@@ -65,7 +65,11 @@ def test_one_of_several_messages_has_to_be_named(imported, refusal):
 
 @pytest.mark.parametrize(
     ("name", "text", "message"),
-    [("a.proto", "message {", "a.proto:1:"), ("a.desc", "nonsense", "not a whole descriptor set")],
+    [
+        ("a.proto", "message {", "a.proto:1:"),
+        ("a.proto", "", "no message"),
+        ("a.desc", "nonsense", "not a whole descriptor set"),
+    ],
 )
 def test_a_broken_schema(refusal, name, text, message):
     assert message in refusal(name, text)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from eventgate.checking.checks import check
@@ -141,8 +141,21 @@ nested = st.recursive(scalars, lambda inner: st.lists(inner, max_size=2) | st.di
 
 @settings(max_examples=100)
 @given(st.lists(st.dictionaries(keys, nested, max_size=4), min_size=1, max_size=3))
+@example([{"": "2026-01-03"}])
 def test_a_draft_accepts_the_records_that_it_came_from(tmp_path, rows):
     path = tmp_path / "a.jsonl"
     path.write_text("".join(json.dumps({"id": number} | row) + "\n" for number, row in enumerate(rows)))
     values = values_under(infer_contract(str(path), FilesSpec()).contract, path)
     assert [row["id"] for row in values] == list(range(len(rows)))
+
+
+@settings(max_examples=50)
+@given(
+    st.lists(st.tuples(keys.filter(bool), st.dictionaries(keys, nested, max_size=3)), min_size=1, max_size=4),
+    st.integers(1, 3),
+)
+def test_so_does_one_with_variants_at_any_depth(tmp_path, rows, depth):
+    path = tmp_path / "a.jsonl"
+    path.write_text("".join(json.dumps({"id": n, "type": type_} | row) + "\n" for n, (type_, row) in enumerate(rows)))
+    draft = infer_contract(str(path), FilesSpec(), by="type", depth=depth)
+    assert len(values_under(draft.contract, path)) == draft.trial.accepted == len(rows)
