@@ -44,6 +44,8 @@ def build(argv: Sequence[str]) -> beam.Pipeline:
     given, standard = options.view_as(GateOptions), options.view_as(StandardOptions)
     if bool(given.subscription) == bool(given.input):
         raise InvalidInput("give either --subscription, for a stream, or --input, for files")
+    if given.envelope and (given.envelope != "pubsub" or not given.input):
+        raise InvalidInput("--envelope takes pubsub, and goes with --input")
     if missing := [name for name in ("store", "contract") if not getattr(given, name)]:
         raise InvalidInput(f"--{missing[0]} is required")
     standard.streaming = bool(given.subscription)
@@ -71,7 +73,8 @@ def build(argv: Sequence[str]) -> beam.Pipeline:
         staging = _shared(
             options, "--temp_location", locations.join(_temp_location(options, tempfile.gettempdir()), run_id)
         )
-        gate_files(graph, patterns if offline else find_files(patterns), FileRun(contract, store, run_id, staging))
+        job = FileRun(contract, store, run_id, staging, envelope=bool(given.envelope))
+        gate_files(graph, patterns if offline else find_files(patterns), job)
     return graph
 
 

@@ -11,6 +11,7 @@ class GateOptions(PipelineOptions):
     def _add_argparse_args(cls, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("--subscription", help="projects/PROJECT/subscriptions/NAME, for a streaming job.")
         parser.add_argument("--input", help="gs:// files or globs, separated by commas, for a batch job.")
+        parser.add_argument("--envelope", help="pubsub, if each line of the input is a Pub/Sub message.")
         parser.add_argument("--store", help="bq://project.dataset, made by `eventgate setup`.")
         parser.add_argument("--contract", help="A gs:// address or a built-in name.")
         parser.add_argument("--window", default=WINDOW, help="Records of one window are judged together.")

@@ -7,9 +7,12 @@ from typing import Any
 
 from google.pubsub_v1.types import PubsubMessage
 
-from eventgate.streaming.messages import Message, attributes_json
+from eventgate.formats.payloads.binary.decoders import AS_DECODED, ENCODING
+from eventgate.formats.records import attributes_json
+from eventgate.streaming.messages import Message
 
 _from_wire = PubsubMessage.pb().FromString
+_DECODED = attributes_json({ENCODING: AS_DECODED})
 
 
 def message_of(element: Any, micros: int) -> Message:
@@ -18,11 +21,23 @@ def message_of(element: Any, micros: int) -> Message:
         return "", bytes(element), None, micros
     if isinstance(element, str):
         return "", element.encode(errors="surrogatepass"), None, micros
-    if hasattr(element, "attributes") and hasattr(element, "data"):
+    if _is_message(element):
         payload = message_of(element.data or b"", micros)[1]
         record_id = str(element.message_id or "").encode(errors="backslashreplace").decode()
         return record_id, payload, attributes_json(element.attributes), micros
     return "", json_of(element), None, micros
+
+
+def binary_message_of(element: Any, micros: int) -> Message:
+    """For a contract with a `payload`. Text or a dict is a record that has been decoded already."""
+    message = message_of(element, micros)
+    if isinstance(element, bytes | bytearray) or _is_message(element):
+        return message
+    return message[0], message[1], _DECODED, micros
+
+
+def _is_message(element: Any) -> bool:
+    return hasattr(element, "attributes") and hasattr(element, "data")
 
 
 def serialized_message_of(element: Any, micros: int) -> Message:

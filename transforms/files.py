@@ -56,7 +56,7 @@ def _plan_file(file: Any, job: FileRun) -> InputFile:
     """A launcher that has planned a file already passes it on as it is."""
     if isinstance(file, InputFile):
         return file
-    return plan_file(job.contract, file, scratch=locations.join(job.staging, "inputs"))
+    return plan_file(job.contract, file, scratch=locations.join(job.staging, "inputs"), envelope=job.envelope)
 
 
 def _splits(plan: Plan) -> Iterator[tuple[Split, int]]:

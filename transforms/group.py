@@ -15,11 +15,11 @@ from apache_beam.utils.timestamp import Timestamp
 from eventgate.checking.rules.lookups import refresh_lookups
 from eventgate.contract import Contract
 from eventgate.judging.counts import Counts
+from eventgate.judging.redeliveries import without_redeliveries
 from eventgate.judging.rows import as_stored, rows_of, stamped, verdict_tables
 from eventgate.judging.verdicts import Verdicts
 from eventgate.loading import load_contract
 from eventgate.streaming.messages import header, records_from, time_of, unpack
-from eventgate.streaming.redeliveries import without_redeliveries
 from eventgate.streaming.slices import judge_in_slices
 from eventgate.support.durations import Duration
 

@@ -45,6 +45,7 @@ def _rows(run: JudgedRun, outcome: RunOutcome, catalog: Catalog) -> dict[str, Ro
         "sources": {
             file.hash: {"path": stored_path(file), "continues": plan.continues.get(file.hash)} for file in plan.files
         },
+        **({"envelope": "pubsub"} if job.envelope else {}),
         "contractVersion": job.contract.version,
         "lookups": plan.lookups,
         "eventgate": __version__,

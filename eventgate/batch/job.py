@@ -22,6 +22,8 @@ class FileRun:
     attempt: int = 1
     started_at: datetime = field(default_factory=lambda: datetime.now(UTC))
     contract_read_at: datetime = field(default_factory=lambda: datetime.now(UTC))
+    envelope: bool = False
+    """The files hold Pub/Sub messages."""
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from eventgate.batch.job import FileRun, RunOutcome
 from eventgate.batch.plan import Plan, loads_of, plan_run
+from eventgate.batch.redeliveries import count_stored
 from eventgate.batch.staged_verdicts import EXAMPLES, StagedVerdicts
 from eventgate.batch.steps import StoredHistory, check_split, event_ids, judge_shard, read_history
 from eventgate.formats.files import InputFile
@@ -25,7 +26,8 @@ class JudgedRun:
 
     def outcome(self) -> RunOutcome:
         plan, splits = self.plan, self.stored.splits
-        counts = sum((part.counts for part in self.staged), Counts(received=sum(one.received for one in splits)))
+        arrivals = Counts(received=self.stored.received, redelivered=self.stored.redeliveries.count)
+        counts = sum((part.counts for part in self.staged), arrivals)
         examples = sorted((row for part in self.staged for row in part.examples), key=lambda row: row["record_id"])
         return RunOutcome(
             counts.checked(),
@@ -48,13 +50,20 @@ class JudgedRun:
             return judge_directly(job, self.plan.given)
         if catalog.head != self.stored.catalog.head and len(touched := self._touched(self.stored.catalog)):
             again = read_history(job, self.plan, self.stored.splits, touched)
+            again = replace(again, redeliveries=self.stored.redeliveries)
             shards = np.unique(shard_numbers(touched, self.plan.shards)).tolist()
             staged = [part.without(job.staging, touched) if part.shard in shards else part for part in staged]
             staged += [part for shard in shards for part in judge_shard(job, again, shard, touched)]
         return replace(self, stored=replace(self.stored, catalog=catalog), staged=staged)
 
     def _plan_holds(self, catalog: Catalog) -> bool:
-        return loads_of(self.job, catalog, self.plan.given) == self.plan.loads
+        stored = self.stored
+        if loads_of(self.job, catalog, self.plan.given) != self.plan.loads:
+            return False
+        if not self.job.envelope or catalog.head == stored.catalog.head:
+            return True
+        # A stream may have stored some of the same messages since.
+        return count_stored(self.job, stored.locations, stored.received) == stored.redeliveries.stored
 
     def _touched(self, since: Catalog) -> pa.Array:
         def own() -> Iterator[pa.Array]:

@@ -71,6 +71,7 @@ def loads_of(job: FileRun, catalog: Catalog, files: Sequence[InputFile]) -> dict
         key: load
         for key, load in found.items()
         if key in hashes or any(_is_from(load, file) for file in by_name[load.name])
+        if load.envelope or not job.envelope  # a file that was loaded as plain lines has not given its messages yet
     }
 
 
@@ -90,6 +91,7 @@ def shard_count(contract: Contract, files: Iterable[InputFile]) -> int:
         rows, size = sum(part.rows for part in parts), sum(part.size for part in parts)
         # Long lines of a local file take less memory for each byte, since the valid ones are not staged.
         long_lines = file.kind == "lines" and size > 512 * rows and not locations.is_remote(file.path)
+        long_lines &= not any(split.envelope for split in file.splits)
         limit = capacity(contract, _SHARD_BYTES * (3 if long_lines else 1))
         share += max(rows / limit.records, size / limit.bytes)
     return min(int(share) + 1, _MAX_SHARDS)

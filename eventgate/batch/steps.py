@@ -1,7 +1,7 @@
 """Check, read the history and judge. Each step can be repeated, and hands on only the names of staged files."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from eventgate.batch.bookmarks import payloads_of, with_bookmarks, worth_bookmarks
 from eventgate.batch.job import FileRun
 from eventgate.batch.plan import Plan
+from eventgate.batch.redeliveries import Redeliveries, find_redeliveries
 from eventgate.batch.staged_verdicts import StagedVerdicts, stage_verdicts
 from eventgate.checking.checks import check, checked_schema
 from eventgate.formats.files import Split
@@ -48,11 +49,20 @@ class StoredHistory:
     splits: tuple[Checked, ...]
     history: tuple[str, ...] = ()
     precedents: tuple[str, ...] = ()
+    redeliveries: Redeliveries = field(default_factory=Redeliveries)
+
+    @property
+    def received(self) -> int:
+        return sum(split.received for split in self.splits)
+
+    @property
+    def locations(self) -> list[str]:
+        return [split.location for split in self.splits]
 
 
 def check_split(job: FileRun, split: Split, shards: int) -> Checked:
     read_as = line_starts = bookmarks_in = None
-    if split.kind == "lines":
+    if split.kind == "lines" and not split.envelope:
         records, line_starts = read_records_and_starts(split, received_at=job.started_at)
     else:
         records, read_as = read_records_and_settings(split, received_at=job.started_at)
@@ -78,12 +88,15 @@ def read_history(job: FileRun, plan: Plan, splits: Sequence[Checked], only: pa.A
 
     with job.store.connected():
         stored = StoredHistory(job.store.catalog() if plan.uses_store else Catalog(), tuple(splits))
+        if job.envelope and only is None:
+            found = find_redeliveries(job, stored.locations, stored.received, in_store=stored.catalog.exists)
+            stored = replace(stored, redeliveries=found)
         if not stored.catalog.exists or not splits:
             return stored
         wanted: Any = pa.RecordBatchReader.from_batches(_EVENT_IDS, event_ids(job, splits))
         if only is not None:
             wanted = pa.table([only], _EVENT_IDS)
-        elif sum(split.received for split in splits) <= 1_000_000:
+        elif stored.received <= 1_000_000:
             wanted = wanted.read_all()  # the store plans better when it knows the size
         stored = replace(stored, history=sharded("history", job.store.history.of_events(wanted), "event_id"))
         if stored.history and stored.catalog.has_other_version(job.contract):
@@ -105,11 +118,13 @@ def _shard_of(staged: Sequence[str], shard: int, schema: pa.Schema | None = None
 
 def judge_shard(job: FileRun, stored: StoredHistory, shard: int, only: pa.Array | None = None) -> list[StagedVerdicts]:
     pieces = [read_shard(split.location, shard) for split in stored.splits]
+    pieces = [stored.redeliveries.applied_to(piece, number) for number, piece in enumerate(pieces)]
     if only is not None:
         pieces = [piece.filter(pc.is_in(piece["event_id"], only)) for piece in pieces]
     checked = pa.Table.from_batches(pieces, checked_schema(job.contract))
-    read_as = _read_as(stored.splits, [len(piece) for piece in pieces])
-    checked = checked.set_column(checked.schema.get_field_index("read_as"), "read_as", read_as)
+    if not job.envelope:  # there, each record has its own
+        read_as = _read_as(stored.splits, [len(piece) for piece in pieces])
+        checked = checked.set_column(checked.schema.get_field_index("read_as"), "read_as", read_as)
 
     def with_payloads(records: pa.Table, wanted: Mask) -> pa.Table:
         payloads = _payloads(stored.splits, pieces, wanted)

@@ -29,11 +29,13 @@ class Reason(NamedTuple):
 SYNTAX = Fault("payload-syntax")
 SIZE = Fault("payload-size")
 SHAPE = Fault("payload-shape")
+SCHEMA = Fault("payload-schema")
+ENVELOPE = Fault("payload-envelope")
 UNKNOWN_KEY = Fault("payload-fields")
 UNKNOWN_VARIANT = Fault("unknown-variant")
 CONFLICT = Fault("event-conflict")
 PEER_INVALID = Fault("peer-invalid")
-STAND_ALONE = (SIZE, SYNTAX, SHAPE)
+STAND_ALONE = (SIZE, SYNTAX, SHAPE, SCHEMA, ENVELOPE)
 BUILT_IN_CODES = frozenset(fault.kind for fault in (*STAND_ALONE, UNKNOWN_KEY, CONFLICT, PEER_INVALID)) | {"rule-error"}
 
 # These two take the first bits of a record's fault set, so that grouping can set them without the contract.
@@ -45,13 +47,18 @@ def catalogue(contract: Contract) -> dict[Fault, Reason]:
     """The contract's reasons. A fault's position here is its bit in a record's fault set, within one run."""
     owner = contract.spec.owner
     size = f"expected at most {contract.spec.max_bytes} bytes, nested at most {MAX_DEPTH} deep"
+    syntax = "expected strict JSON in UTF-8, or a CSV row with one cell for each column"
+    if payload := contract.spec.payload:
+        syntax = f"expected one whole {payload.format.title()} record of the schema or, in a file, a well-formed row"
     own = [
         (CONFLICT, "IDENTITY", "records of this event hold different values"),
         (PEER_INVALID, "IDENTITY", "another record of this event is invalid"),
-        (SYNTAX, "CONTRACT", "expected strict JSON in UTF-8, or a CSV row with one cell for each column"),
+        (SYNTAX, "CONTRACT", syntax),
         (SIZE, "CONTRACT", size),
         (SHAPE, "CONTRACT", "expected a JSON object"),
         (UNKNOWN_KEY, "CONTRACT", "expected only the keys that the contract names"),
+        (SCHEMA, "CONTRACT", "expected a revision of the schema that payload.schema lists"),
+        (ENVELOPE, "CONTRACT", "expected a Pub/Sub message with messageId, publishTime, and data in Base64"),
     ]
     reasons = {fault: Reason(fault.kind, stage, None, message, owner) for fault, stage, message in own}
     for field in contract.fields:

@@ -8,7 +8,7 @@ from eventgate.contract.model import Contract
 MAX_CELLS = 12_000_000
 _OWN_CELLS = 24
 """What a record's ids, times and findings take, beside its fields."""
-_BYTES_PER_OBJECT = 16
+_BYTES_PER_OBJECT, _BINARY_BYTES_PER_OBJECT = 16, 4
 """Of an object in an array that leaves out nearly all its keys."""
 
 
@@ -26,5 +26,9 @@ def widest_object(contract: Contract) -> int:
 def capacity(contract: Contract, most_bytes: int) -> Capacity:
     """The records, and the bytes of payload, that become at most about MAX_CELLS cells."""
     members = widest_object(contract)
-    fitting = MAX_CELLS * _BYTES_PER_OBJECT // members if members else most_bytes
+    fitting = (
+        MAX_CELLS * (_BINARY_BYTES_PER_OBJECT if contract.spec.payload else _BYTES_PER_OBJECT) // members
+        if members
+        else most_bytes
+    )
     return Capacity(max(1, MAX_CELLS // (len(contract.slots.all) + _OWN_CELLS)), max(1, min(most_bytes, fitting)))

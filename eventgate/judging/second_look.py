@@ -6,7 +6,7 @@ accepted fingerprint, and the verdict function then finds it a duplicate.
 
 import functools
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import msgspec
@@ -109,13 +109,13 @@ def _resent(contract: Contract, records: pa.Table, version: StoredVersion, accep
     numbered = records.select(RECORDS.names).set_column(
         RECORDS.get_field_index("line"), "line", pa.array(np.arange(len(records)))
     )
-    then = check(_lenient(version.contract), numbered.cast(RECORDS)).sort_by("line")
+    then = check(_lenient(version.contract, contract), numbered.cast(RECORDS)).sort_by("line")
     matched = mask(pc.equal(then["fingerprint"], accepted["_fingerprint"]))
     resent = matched & _reads_only_payload_anew(contract, version.contract)
     resent &= mask(pc.equal(then["extra"].fill_null(""), accepted["_extra"].fill_null("")))
     unsure = np.flatnonzero(matched & ~resent)
     new, old = records.take(unsure), accepted.take(unsure)
-    sides = (new["values"], new["read_as"].is_valid(), _slots(version, old), old["_extra"])
+    sides = (new["values"], _is_row(new["read_as"]), _slots(version, old), old["_extra"])
     for position, values, from_table, stored, extra in zip(unsure, *(side.to_pylist() for side in sides), strict=True):
         (was, held), (now, sent) = own_values(version.contract, stored), own_values(contract, values)
         kept = known_values(was.fields, held, extra, matched=True)
@@ -123,13 +123,18 @@ def _resent(contract: Contract, records: pa.Table, version: StoredVersion, accep
     return resent
 
 
+def _is_row(read_as: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.match_substring_regex(read_as.cast(pa.string()), '"kind": ?"(csv|parquet)"').fill_null(False)
+
+
 @functools.lru_cache(maxsize=32)
-def _lenient(contract: Contract) -> Contract:
-    """Its compared fields alone decide: the record has passed the rules and limits of its own version."""
+def _lenient(contract: Contract, own: Contract) -> Contract:
+    """Its compared fields alone decide: the record has passed its `own` version, which also says how to decode it."""
     unchecked = contract.with_fields(
         lambda form: {name: _unchecked(spec) for name, spec in (form.case or contract).spec.fields.items()}, rules=False
     )
-    return unchecked.with_keys(unknown_fields="keep", max_bytes=2**31 - 1)
+    decoding = replace(unchecked, includes=contract.includes | own.includes)
+    return decoding.with_keys(unknown_fields="keep", max_bytes=2**31 - 1, payload=own.spec.payload)
 
 
 def _unchecked(spec: FieldSpec) -> FieldSpec:

@@ -1,9 +1,8 @@
 """Messages on their way to a shard. They stay raw bytes until their window closes, since small Arrow batches cost."""
 
-import json
 import struct
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -31,10 +30,6 @@ def time_of(micros: int) -> datetime:
 
 def micros_of(time: datetime | timedelta) -> int:
     return (time - _EPOCH if isinstance(time, datetime) else time) // timedelta(microseconds=1)
-
-
-def attributes_json(attributes: Mapping[str, str] | None) -> str | None:
-    return json.dumps(dict(attributes), sort_keys=True, separators=(",", ":")) if attributes else None
 
 
 def pack(window_start: int, window_end: int, messages: Sequence[Message]) -> bytes:

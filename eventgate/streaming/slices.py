@@ -24,7 +24,10 @@ def slices_of(contract: Contract, records: pa.Table) -> list[pa.Table]:
     cells = np.full(len(records), len(contract.slots.all) + _OWN_CELLS)
     if members := widest_object(contract):
         # Each element of an array of objects is a row of its own, and all but the first follow a comma.
-        cells += members * (pc.count_substring(records["payload"], ",").to_numpy().astype(np.int64) + 1)
+        # In Avro and Protobuf nothing marks one, and it can be a single byte.
+        payloads = records["payload"]
+        elements = pc.binary_length(payloads) if contract.spec.payload else pc.count_substring(payloads, ",")
+        cells += members * (elements.to_numpy().astype(np.int64) + 1)
     starts = [0, *(np.flatnonzero(np.diff((np.cumsum(cells) - 1) // MAX_CELLS)) + 1).tolist()]
     return [records.slice(start, end - start) for start, end in zip(starts, [*starts[1:], len(records)], strict=True)]
 

@@ -11,11 +11,11 @@ from eventgate.checking.checks import check
 from eventgate.checking.rules.lookups import refresh_lookups
 from eventgate.contract import Contract
 from eventgate.judging.counts import Counts
+from eventgate.judging.redeliveries import possible_ids, without_redeliveries
 from eventgate.judging.rows import as_stored, rows_of
 from eventgate.judging.second_look import Precedents, contested_events
 from eventgate.judging.verdicts import Verdicts, judge
 from eventgate.store import Catalog, Rows, Store
-from eventgate.streaming.redeliveries import possible_ids, without_redeliveries
 
 
 def commit_window(

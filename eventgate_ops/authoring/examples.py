@@ -1,16 +1,20 @@
 """Judges a contract's `examples` as the gate would, each in a run of its own."""
 
 import json
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow.compute as pc
 
 from eventgate.checking.checks import check, reasons_of
 from eventgate.contract import Contract
 from eventgate.contract.spec import ExampleSpec
+from eventgate.formats.files.envelopes import from_base64
+from eventgate.formats.payloads.binary.decoders import BINARY, ENCODING
+from eventgate.formats.payloads.read_as import DECODED
 from eventgate.formats.records import make_records
 from eventgate.judging.verdicts import judge
 from eventgate.support import strict_json
+from eventgate.support.errors import InvalidInput
 
 
 class ExampleVerdict(NamedTuple):
@@ -43,12 +47,22 @@ def _expected(example: ExampleSpec) -> ExampleVerdict:
     return ExampleVerdict(example.expect, reasons, warnings)
 
 
+def _payload(record: dict[str, Any] | str, encoding: str | None) -> tuple[bytes, str | None]:
+    """With its `read_as`. Given an encoding, a text is the message itself, and Base64 for a binary one."""
+    if not isinstance(record, str) or not encoding:
+        return (record if isinstance(record, str) else strict_json.dumps(record)).encode(), DECODED
+    if (data := from_base64(record.encode()) if encoding.upper() == BINARY else record.encode()) is None:
+        raise InvalidInput("examples: a binary message is not in Base64; write it so, or as the record it decodes to")
+    return data, None
+
+
 def _judged(contract: Contract, example: ExampleSpec) -> ExampleVerdict:
     written = [*example.alongside, example.record]
-    payloads = [(record if isinstance(record, str) else strict_json.dumps(record)).encode() for record in written]
+    encoding = example.attributes.get(ENCODING) if contract.spec.payload else None
+    payloads, read_as = zip(*(_payload(record, encoding) for record in written), strict=True)
     ids = [f"{position:09}" for position in range(len(written))]
     attributes = json.dumps(example.attributes) if example.attributes else None
-    verdicts = judge(contract, check(contract, make_records(ids, payloads, attributes=attributes)))
+    verdicts = judge(contract, check(contract, make_records(ids, payloads, attributes=attributes, read_as=read_as)))
     row = pc.index(verdicts.checked["record_id"], ids[-1]).as_py()
     bits = int.from_bytes(verdicts.checked["faults"][row].as_py() or b"", "little") | int(verdicts.group_faults[row])
     return ExampleVerdict(

@@ -15,7 +15,8 @@ from eventgate_ops.cli.output import print_json
 def check(file: BinaryIO, contract: str) -> None:
     """Judge up to 100 records in memory, and store nothing.
 
-    FILE, or standard input, holds {"records": [{"recordId": ..., "payload": ...}, ...]}.
+    FILE, or standard input, holds {"records": [{"recordId": ..., "payload": ...}, ...]}. In place of its payload, a
+    record may have a message's "data" in Base64, and "attributes". FILE may also be an Avro container file.
 
     \b
     Example:

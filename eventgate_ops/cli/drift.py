@@ -17,6 +17,7 @@ from eventgate_ops.cli.output import print_json, say
 @click.argument("source", metavar="[INPUT]", required=False)
 @options.store_option
 @options.contract_option
+@options.envelope_option
 @click.option("--baseline", metavar="FILE", help="Compare a table or dataset with this, not with the contract.")
 @click.option("--save-baseline", metavar="FILE", help="Write the names and types of a table or dataset, and stop.")
 @options.since_option
@@ -26,6 +27,7 @@ def drift(
     source: str | None,
     store: str | None,
     contract: str | None,
+    envelope: str | None,
     baseline: str | None,
     save_baseline: str | None,
     since: datetime | None,
@@ -47,6 +49,8 @@ def drift(
     from eventgate_ops.schema.held_drift import held_drift
 
     database = source if source and table_drift.is_database(source) else None
+    if envelope and (database or not source):
+        raise InvalidInput("--envelope is for files; give them as INPUT")
     if (baseline or save_baseline) and not database:
         raise InvalidInput("a baseline is for a table or a dataset; give one as INPUT, such as bq://project.dataset")
     if database and save_baseline:
@@ -69,7 +73,7 @@ def drift(
         if database:
             found = table_drift.table_drift(given, database, table_drift.load_baseline(baseline) if baseline else None)
         else:
-            found = file_drift(given, source)
+            found = file_drift(given, source, envelope=bool(envelope))
     if as_json:
         print_json(found)
     else:

@@ -65,6 +65,11 @@ actor_option = click.option(
 since_option = click.option("--since", type=TIME, help="Only records received from this time on (or an age: 7d).")
 as_of_option = click.option("--as-of", type=TIME, help="Answer as the store stood at this time.")
 exact_option = click.option("--exact", is_flag=True, help="Read all of a BigQuery store, though it has been settled.")
+envelope_option = click.option(
+    "--envelope",
+    type=click.Choice(["pubsub"]),
+    help="Each line is a Pub/Sub message: messageId, publishTime, attributes, and data in Base64.",
+)
 max_bytes_option = click.option("--max-bytes", type=SIZE, help="Refuse a BigQuery query that reads more (10GB).")
 
 

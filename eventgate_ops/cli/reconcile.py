@@ -28,6 +28,7 @@ _GROUPS_SHOWN = 20
 @click.option("--target-checkpoint", metavar="LABEL", help="In place of --checkpoint; must equal the source's.")
 @click.option("--columns", multiple=True, metavar="A,B", help="Compare only the identity and these fields.")
 @click.option("--deliveries", is_flag=True, help="The source is raw deliveries, in which resends are expected.")
+@click.option("--envelope", type=click.Choice(["pubsub"]), help="The source's lines are Pub/Sub messages, as for run.")
 @click.option("--from", "start", metavar="TIME", help="Only events from this event time on.")
 @click.option("--to", "end", metavar="TIME", help="Only events before this event time.")
 @options.as_of_option
@@ -62,7 +63,7 @@ def reconcile(source: str, target: str, *, as_json: bool, **given: Any) -> int:
         columns=tuple(name.strip() for names in given["columns"] for name in names.split(",")) or None,
         start=_bound("--from", given["start"], contract),
         end=_bound("--to", given["end"], contract),
-        **{name: given[name] for name in ("deliveries", "as_of", "max_bytes")},
+        **{name: given[name] for name in ("deliveries", "envelope", "as_of", "max_bytes")},
     )
     if given["dry_run"]:
         plan = reconciliation.dry_run(request)

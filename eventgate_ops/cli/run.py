@@ -21,6 +21,7 @@ _MANY_RECORDS = 50_000
 @click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
 @options.store_option
 @options.contract_option
+@options.envelope_option
 @click.option(
     "--max-rejected",
     metavar="N|P%",
@@ -38,13 +39,14 @@ def run(
     inputs: tuple[str, ...],
     store: str | None,
     contract: str | None,
+    envelope: str | None,
     max_rejected: str | None,
     dry_run: bool,
     workers: int | None,
     max_bytes: int | None,
     as_json: bool,
 ) -> None:
-    """Gate files or globs into a store: JSON Lines, JSON, CSV or Parquet, plain or gzipped.
+    """Gate files or globs into a store: JSON Lines, JSON, CSV, Parquet or Avro, plain or gzipped.
 
     \b
     Example:
@@ -56,7 +58,7 @@ def run(
     limit = None if max_rejected is None else RejectionLimit.parse(max_rejected)
     given = load_contract(contract) if contract else None
     opened = options.named_store(store, given, max_bytes)
-    queued = gate_run(inputs, given, workers, max_bytes)
+    queued = gate_run(inputs, given, workers, max_bytes, envelope)
     run_id = queued.run_id
     outcome = (
         gate(opened, queued, dry_run=True)

@@ -1,8 +1,10 @@
-"""The small JSON envelope that `check` judges."""
+"""The small JSON envelope, or Avro file, that `check` judges."""
 
 import re
 from collections import defaultdict
 from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import pyarrow as pa
@@ -10,19 +12,27 @@ import pyarrow as pa
 from eventgate.checking.checks import check
 from eventgate.checking.slot_values import field_columns
 from eventgate.contract import Contract
-from eventgate.formats.records import make_records
+from eventgate.formats.files import plan_file, read_split
+from eventgate.formats.files.content import AVRO_MAGIC
+from eventgate.formats.files.envelopes import from_base64
+from eventgate.formats.payloads.read_as import DECODED
+from eventgate.formats.records import attributes_json, make_records
 from eventgate.judging.rows import rows_of
 from eventgate.judging.verdicts import judge
 from eventgate.support import strict_json
 from eventgate.support.errors import InvalidInput
+from eventgate.support.scratch import scratch_folder
 from eventgate_ops.render.masking import MASK
 
 MAX_CHARACTERS, MAX_RECORDS = 1_000_000, 100
+_MAX_BYTES = 4 * MAX_CHARACTERS + 3  # four bytes to a character, and a byte order mark
+_KEYS = ({"recordId", "payload"}, {"recordId", "data"}, {"recordId", "data", "attributes"})
 _RECORD_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
 def judge_envelope(contract: Contract, file: BinaryIO) -> dict[str, Any]:
-    records = _read_envelope(file)
+    data = file.read(_MAX_BYTES + 1)
+    records = _read_container(contract, data) if data.startswith(AVRO_MAGIC) else _read_envelope(data)
     judged = rows_of(contract, judge(contract, check(contract, records)), "check")
     replace(judged.counts, received=len(records)).checked()
     rows = judged.rows
@@ -54,11 +64,9 @@ def judge_envelope(contract: Contract, file: BinaryIO) -> dict[str, Any]:
     } | dict.fromkeys(("rawPayloadIncluded", "durablyStored", "messagesAcknowledged", "productionApproval"), False)
 
 
-def _read_envelope(file: BinaryIO) -> pa.Table:
-    most = 4 * MAX_CHARACTERS + 3  # four bytes to a character, and a byte order mark
-    data = file.read(most + 1)
+def _read_envelope(data: bytes) -> pa.Table:
     try:
-        if len(data) > most or len(text := data.decode("utf-8-sig")) > MAX_CHARACTERS:
+        if len(data) > _MAX_BYTES or len(text := data.decode("utf-8-sig")) > MAX_CHARACTERS:
             raise InvalidInput(f"the envelope is over {MAX_CHARACTERS:,} characters; use `eventgate run` for more")
         envelope = strict_json.loads(text.encode())
     except InvalidInput:
@@ -69,14 +77,43 @@ def _read_envelope(file: BinaryIO) -> pa.Table:
         raise InvalidInput('expected exactly {"records": [{"recordId": ..., "payload": ...}, ...]}')
     if not 1 <= len(envelope["records"]) <= MAX_RECORDS:
         raise InvalidInput(f"expected 1 to {MAX_RECORDS} records; use `eventgate run` for more")
-    payloads: dict[str, bytes] = {}
+    rows: dict[str, tuple[bytes, str | None, str | None]] = {}
     for number, record in enumerate(envelope["records"], 1):
-        if type(record) is not dict or record.keys() != {"recordId", "payload"}:
-            raise InvalidInput(f"record {number}: expected exactly the keys recordId and payload")
+        if type(record) is not dict or record.keys() not in _KEYS:
+            raise InvalidInput(f"record {number}: expected exactly the keys recordId and payload, or a message's data")
         record_id = record["recordId"]
         if type(record_id) is not str or not _RECORD_ID.fullmatch(record_id):
             raise InvalidInput(f"record {number}: expected a recordId matching {_RECORD_ID.pattern}")
-        if record_id in payloads:
+        if record_id in rows:
             raise InvalidInput(f"record {number}: the recordId {record_id} is repeated")
-        payloads[record_id] = strict_json.dumps(record["payload"]).encode()
-    return make_records(list(payloads), list(payloads.values()))
+        rows[record_id] = _message(record, number) if "data" in record else _written(record)
+    payloads, attributes, read_as = zip(*rows.values(), strict=True)
+    return make_records(list(rows), payloads, attributes=attributes, read_as=read_as)
+
+
+def _written(record: dict[str, Any]) -> tuple[bytes, None, str]:
+    return strict_json.dumps(record["payload"]).encode(), None, DECODED
+
+
+def _message(record: dict[str, Any], number: int) -> tuple[bytes, str | None, None]:
+    data, attributes = record["data"], record.get("attributes", {})
+    if type(data) is not str or (payload := from_base64(data.encode())) is None:
+        raise InvalidInput(f"record {number}: expected data in Base64")
+    if type(attributes) is not dict or not all(type(value) is str for value in attributes.values()):
+        raise InvalidInput(f"record {number}: expected attributes as an object of strings")
+    return payload, attributes_json(attributes), None
+
+
+def _read_container(contract: Contract, data: bytes) -> pa.Table:
+    """Its records have the ids that `run` gives them."""
+    if len(data) > _MAX_BYTES:
+        raise InvalidInput(f"the Avro file is over {_MAX_BYTES:,} bytes; use `eventgate run` for more")
+    with scratch_folder() as scratch:
+        (path := Path(scratch, "input.avro")).write_bytes(data)
+        try:
+            splits = plan_file(contract, str(path), scratch=scratch).splits
+        except InvalidInput as error:
+            raise InvalidInput(str(error).removeprefix(f"{path}: ")) from error
+        if not 1 <= sum(split.part.rows for split in splits) <= MAX_RECORDS:
+            raise InvalidInput(f"expected 1 to {MAX_RECORDS} records; use `eventgate run` for more")
+        return pa.concat_tables(read_split(contract, split, received_at=datetime.now(UTC)) for split in splits)

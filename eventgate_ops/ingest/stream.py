@@ -18,9 +18,10 @@ from eventgate.cloud.clients import failures_of
 from eventgate.cloud.pubsub import full_name
 from eventgate.cloud.subscriber import UnorderedSubscriber
 from eventgate.contract.sizes import capacity
+from eventgate.formats.records import attributes_json
 from eventgate.judging.counts import Counts
 from eventgate.store import Store
-from eventgate.streaming.messages import attributes_json, micros_of, records_of
+from eventgate.streaming.messages import micros_of, records_of
 from eventgate.streaming.window import commit_window
 from eventgate.support.errors import InvalidInput, RunFailed
 from eventgate_ops.ingest.stream_contract import StreamContract

@@ -5,7 +5,7 @@ import time
 import uuid
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 from google.cloud import pubsub_v1
 
@@ -16,16 +16,12 @@ from eventgate.contract import Contract
 from eventgate.store import Scope, Store
 from eventgate.support import native
 from eventgate.support.errors import RunFailed
+from eventgate_ops.inspection.findings import Finding
+from eventgate_ops.inspection.topic_schema import examine_schema
 
 _RETENTION = timedelta(days=7)
 _SERVICE_AGENT = re.compile(r"serviceAccount:service-[0-9]+@gcp-sa-pubsub\.iam\.gserviceaccount\.com")
 _CALL = {"timeout": 20, "retry": None}
-
-
-class Finding(NamedTuple):
-    check: str
-    result: Literal["ok", "attention", "unknown"]
-    detail: str
 
 
 def _finding(check: str, problem: object, fix: str, fine: str) -> Finding:
@@ -56,6 +52,7 @@ def examine(
         if probe_wait:
             yield Finding("probe", "unknown", "not sent, since the subscription's topic is not known")
         return
+    yield from examine_schema(settings.topic, contract)
     if probe_wait:
         yield _probe(store, settings.topic, probe_wait)
 
@@ -170,4 +167,5 @@ def _probe(store: Store, topic: str, wait: timedelta) -> Finding:
                 )
             time.sleep(min(5, wait.total_seconds() / 30))
     except RunFailed as error:
-        return Finding("probe", "unknown", str(error))
+        refused = "; a topic with a schema refuses the probe, which is invalid on purpose" * (error.status == 400)
+        return Finding("probe", "unknown", f"{error}{refused}")

@@ -9,13 +9,14 @@ from eventgate.checking.checks import check
 from eventgate.checking.slot_values import own_values
 from eventgate.contract import Contract
 from eventgate.fields import Field, places_of
-from eventgate.formats.records import make_records
 from eventgate.store import Catalog, Store
 from eventgate.store.questions.evidence import Findings
 from eventgate.support import strict_json
 from eventgate.support.errors import InvalidInput
 from eventgate_ops.inspection.audit import record_view
 from eventgate_ops.inspection.payloads import (
+    as_corrected,
+    as_received,
     document,
     masked_document,
     shown_payload,
@@ -61,11 +62,11 @@ def evidence(store: Store, record_id: str, *, viewer: str | None = None, exact: 
         "contractHash": version.contract.hash if version else None,
         "masked": bool(masking.columns),
         "payloadState": "never-kept" if own["no_payload"] else "erased" if own["payload"] is None else "kept",
-        "payload": shown_payload(contract, masking, own["payload"], own["read_as"]) if shown else None,
+        "payload": shown_payload(contract, masking, as_received(own)) if shown else None,
         "payloadBase64": own["payload"] if viewer is not None else None,
         "payloadSha256": own["payload_sha256"],
         "readAs": json.loads(own["read_as"] or "null"),
-        "correction": shown_payload(contract, masking, own["correction"], None) if shown else None,
+        "correction": shown_payload(contract, masking, as_corrected(own)) if shown else None,
         "attributes": {
             name: MASK if masking.columns else value for name, value in json.loads(own["attributes"] or "{}").items()
         },
@@ -101,19 +102,18 @@ Values = dict[str, tuple[object, str | None]]
 def _values(catalog: Catalog, masking: Masking, row: dict[str, Any], stored: dict[bytes, dict[str, Any]]) -> Values:
     """Empty if nothing of the record can be read."""
     contract = catalog.contract
-    payload, read_as = (row["payload"], row["read_as"]) if row["correction"] is None else (row["correction"], None)
-    if payload is None:
+    kept = as_corrected(row) or as_received(row)
+    if kept is None:
         twin = stored.get(row["fingerprint"])  # a duplicate has the values of the accepted record that it copies
         version = catalog.version(twin["_contract_version"]) if twin else None
         if not twin or not version:
             return {}
         slots = {slot: twin[column] for slot, column in version.stored_as.items()}
         return {field.name: _typed(field, value) for field, value in _own(version.contract, slots).items()}
-    parsed = document(contract, payload, read_as)
+    parsed = document(contract, kept)
     if parsed is None:
         return {}
-    records = make_records([row["record_id"]], [payload], read_as=read_as, attributes=row["attributes"])
-    typed = _own(contract, check(contract, records)["values"][0].as_py())
+    typed = _own(contract, check(contract, kept.as_records())["values"][0].as_py())
     masked = masked_document(contract, masking, parsed)
     return {
         field.name: _typed(field, value)

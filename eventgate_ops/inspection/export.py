@@ -1,7 +1,8 @@
 """Open rejections as a file: CSV for a spreadsheet, or JSON Lines to correct and replay."""
 
+import base64
 from collections.abc import Iterator
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,6 +15,9 @@ from eventgate.support.arrays import flat
 from eventgate.support.errors import InvalidInput
 from eventgate_ops.inspection.audit import record_view
 from eventgate_ops.inspection.payloads import (
+    Kept,
+    as_corrected,
+    as_received,
     document,
     masked_document,
     shown_payload,
@@ -70,17 +74,21 @@ def _write_lines(file: BinaryIO, pieces: Iterator[pa.Table], contract: Contract,
     count = 0
     for rows in (part for piece in pieces for part in with_payloads(piece)):
         for row in rows.to_pylist():
-            corrected = row["correction"] is not None
-            payload, read_as = (row["correction"], None) if corrected else (row["payload"], row["read_as"])
-            parsed = None if payload is None else document(contract, payload, read_as)
             line = {
                 "recordId": row["record_id"],
                 "eventId": masking.event_id(row["event_id"]),
                 "reasons": row["reasons"],
-                "payload": shown_payload(contract, masking, payload, read_as)
-                if parsed is None
-                else masked_document(contract, masking, parsed),
             }
+            line |= _payload(contract, masking, as_corrected(row) or as_received(row))
             file.write(strict_json.dumps(line).encode() + b"\n")
         count += len(rows)
     return count
+
+
+def _payload(contract: Contract, masking: Masking, kept: Kept | None) -> dict[str, Any]:
+    if kept and (parsed := document(contract, kept)) is not None:
+        return {"payload": masked_document(contract, masking, parsed)}
+    if kept and kept.decoding(contract):
+        # As text, bytes would come back as a correction, and a later schema could no longer decode them.
+        return {"payload": None, "payloadBase64": MASK if masking.columns else base64.b64encode(kept.payload).decode()}
+    return {"payload": shown_payload(contract, masking, kept)}

@@ -1,19 +1,20 @@
 """The evidence kept for records: fetching it, and reading it as a JSON object that a person can correct."""
 
 import functools
-import json
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from eventgate.contract import Contract
 from eventgate.contract.sizes import Capacity, capacity
 from eventgate.fields import Field, places_of
+from eventgate.formats.payloads.binary.decoders import AS_DECODED, Decoding
 from eventgate.formats.payloads.column_names import distinct_names, match_columns
 from eventgate.formats.payloads.csv_text import split_rows
 from eventgate.formats.payloads.json_payload import read_payload
 from eventgate.formats.payloads.key_trees import Branch, key_tree
+from eventgate.formats.payloads.read_as import of_correction, readings, settings_of
 from eventgate.formats.payloads.reading import read_cells
 from eventgate.formats.records import make_records
 from eventgate.support import locations, strict_json
@@ -50,15 +51,48 @@ def _fetch(uri: str) -> bytes | None:
         raise RunFailed(f"could not read the evidence {uri}: {error.strerror}") from error
 
 
-def payload_text(payload: bytes, read_as: str | None) -> str:
-    return payload.decode(json.loads(read_as or "{}").get("encoding", "utf-8"), "backslashreplace")
+class Kept(NamedTuple):
+    """A payload, with all that says how to read it."""
+
+    record_id: str
+    payload: bytes
+    attributes: str | None
+    read_as: str | None
+
+    def as_records(self) -> pa.Table:
+        return make_records([self.record_id], [self.payload], attributes=self.attributes, read_as=self.read_as)
+
+    def decoding(self, contract: Contract) -> Decoding | None:
+        """None unless it is Avro or Protobuf."""
+        if not contract.spec.payload and settings_of(self.read_as).get("kind") != "avro":
+            return None
+        ((_, _, decoding),) = readings(contract, self.as_records())
+        return decoding if decoding and decoding.encoding != AS_DECODED else None
 
 
-def document(contract: Contract, payload: bytes, read_as: str | None) -> dict[str, Any] | None:
+def as_received(row: dict[str, Any]) -> Kept | None:
+    """Of a row with evidence."""
+    return None if row["payload"] is None else Kept(*(row[key] for key in Kept._fields))
+
+
+def as_corrected(row: dict[str, Any]) -> Kept | None:
+    if row["correction"] is None:
+        return None
+    return Kept(row["record_id"], row["correction"], row["attributes"], of_correction(row["read_as"]))
+
+
+def _decoded(contract: Contract, kept: Kept) -> bytes:
+    """The payload itself, if it needs no decoding or does not decode."""
+    decoding = kept.decoding(contract)
+    text = next(decoding.texts([kept.payload])) if decoding else None
+    return text if isinstance(text, bytes) else kept.payload
+
+
+def document(contract: Contract, kept: Kept) -> dict[str, Any] | None:
     """The payload as a JSON object of the same meaning. None if it cannot be read as one."""
-    settings = json.loads(read_as or "{}")
+    payload, settings = kept.payload, settings_of(kept.read_as)
     if settings.get("kind") != "csv":
-        value = read_payload(payload)
+        value = None if settings.get("kind") == "envelope" else read_payload(_decoded(contract, kept))
         return value if isinstance(value, dict) else None
     header = settings["header"]
     columns, malformed = split_rows(pa.array([payload]), len(header), settings["delimiter"], settings["encoding"])
@@ -66,7 +100,7 @@ def document(contract: Contract, payload: bytes, read_as: str | None) -> dict[st
         return None
     form = contract
     if contract.cases:
-        ((_, form, _),) = read_cells(contract, make_records([""], [payload], read_as=read_as))
+        ((_, form, _),) = read_cells(contract, kept.as_records())
     cells, positions = [column[0].as_py() for column in columns], match_columns(form.fields, header).positions
     found: dict[str, Any] = {
         name: cell
@@ -99,13 +133,13 @@ def _cell_value(contract: Contract, field: Field, text: str) -> Any:
         return text
 
 
-def shown_payload(contract: Contract, masking: Masking, payload: bytes | None, read_as: str | None) -> str | None:
+def shown_payload(contract: Contract, masking: Masking, kept: Kept | None) -> str | None:
     """The payload as text. Under masking, only what is proved not to be sensitive is left of it."""
-    if payload is None:
+    if kept is None:
         return None
     if not masking.columns:
-        return payload_text(payload, read_as)
-    parsed = document(contract, payload, read_as)
+        return _decoded(contract, kept).decode(settings_of(kept.read_as).get("encoding", "utf-8"), "backslashreplace")
+    parsed = document(contract, kept)
     return MASK if parsed is None else strict_json.dumps(masked_document(contract, masking, parsed))
 
 

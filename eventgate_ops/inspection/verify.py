@@ -80,10 +80,13 @@ def _of_runs(store: Store, since: datetime | None) -> Iterator[Gap]:
         in_open_window = rows.recent if running and owner(rows.run_id) == _DATAFLOW else 0
         written[owner(rows.run_id)][_COUNTED[rows.state]] += rows.records - in_open_window
     # `stream` starts a window when it pulls, so its records may have been published before a range that holds it.
-    left_out = store.runs.streams() if since else set()
+    # So may those of a run over messages.
+    records = store.runs.recorded()
+    backfills = {run_id for run_id, record in records.items() if "envelope" in record.detail}
+    left_out = store.runs.streams() | backfills if since else set()
     for run in sorted((counted.keys() | written.keys()) - left_out):
         yield from _of_run(run, counted[run], written[run])
-    for run_id, record in store.runs.recorded().items():
+    for run_id, record in records.items():
         if record.last.state == "dead-letter":
             action = f"see `eventgate runs show {run_id}`, mend the cause, then `eventgate runs requeue {run_id}`"
             yield Gap("run-failed", f"{run_id} failed and is not retried", action)

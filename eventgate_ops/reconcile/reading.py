@@ -31,10 +31,15 @@ class Reading:
     """The labels of the money columns that hold 1230 for 12.30."""
 
     @classmethod
-    def of(cls, contract: Contract, needed: Collection[Field], names: Sequence[str], *, only_needed: bool) -> "Reading":
-        """`names` are the side's columns, dotted if nested. With `only_needed`, its other columns are passed over."""
+    def of(
+        cls, contract: Contract, needed: Collection[Field], names: Sequence[str] | None, *, only_needed: bool
+    ) -> "Reading":
+        """`names` are the side's columns, dotted if nested, or None for messages, which have no other names.
+
+        With `only_needed`, its other columns are passed over.
+        """
         minor: set[str] = set()
-        stored, lowered = _STORE_MARK in names, {name.lower() for name in names}
+        stored, lowered = _STORE_MARK in (names or ()), {name.lower() for name in names or ()}
         if any(map(contract.case_of, needed)):
             needed = {*needed, *filter(None, [contract.by])}
 
@@ -45,7 +50,7 @@ class Reading:
             named = [
                 replace(one, column=shown.column) if shown.column.lower() in lowered else one for one, shown in own
             ]
-            specs = _specs(named, names, stored, minor)
+            specs = (form.case or contract).spec.fields if names is None else _specs(named, names, stored, minor)
             return {
                 one.name: changed(specs[one.name], column=one.column, required=one.spec.required and shown in needed)
                 for one, shown in own

@@ -56,7 +56,10 @@ def reconcile(request: Request, *, listed: int | None = None, differences: str |
 
 
 def _sides(request: Request) -> list[Side]:
-    sides = [open_side(request.source, request), open_side(request.target, request, request.target_contract)]
+    sides = [
+        open_side(request.source, request, envelope=request.envelope),
+        open_side(request.target, request, request.target_contract),
+    ]
     if request.as_of and not any(isinstance(side, StoreSide) for side in sides):
         raise InvalidInput("--as-of reads a store as it was, and neither side is a store; leave it out")
     return sides

@@ -23,6 +23,8 @@ class Request:
     end: datetime | None = None
     as_of: datetime | None = None
     max_bytes: int | None = None
+    envelope: str | None = None
+    """That of the source's files."""
 
     def __post_init__(self) -> None:
         if self.is_slice and not self.contract.event_time:

@@ -11,10 +11,11 @@ import pyarrow as pa
 from eventgate.contract import Contract
 from eventgate.contract.sizes import capacity
 from eventgate.fields import Field, places_of
-from eventgate.formats.files import InputFile, Split, find_files
+from eventgate.formats.files import InputFile, Split, find_files, plan_file
 from eventgate.formats.files.csv_header import column_problem
 from eventgate.formats.files.planning import SPLIT_BYTES, plan
 from eventgate.formats.files.reading import read_payloads, read_records_and_settings
+from eventgate.formats.payloads.binary.decoders import avro_decoder
 from eventgate.formats.payloads.column_names import match_columns
 from eventgate.formats.payloads.json_payload import read_payload
 from eventgate.store import Scope, is_store, open_store
@@ -96,6 +97,16 @@ class Files(Side):
         raise errors[0]
 
 
+class Messages(Files):
+    """Files of Pub/Sub messages, which are read as the contract has them, attributes included."""
+
+    def work(self, scratch: str) -> Iterator[tuple[Work, Contract]]:
+        reading = Reading.of(self.contract, self.fields.values(), None, only_needed=self.request.columns is not None)
+        for location in self.locations:
+            for split in plan_file(self.contract, location, scratch=scratch, envelope=True).splits:
+                yield partial(_checked_split, reading, split), reading.contract
+
+
 def _checked_split(reading: Reading, split: Split) -> pa.Table:
     records, read_as = read_records_and_settings(split, received_at=datetime.now(UTC))
     return reading.of_records(records, read_as) if len(records) else records
@@ -106,9 +117,14 @@ def _names(file: InputFile) -> list[str]:
         return list(file.csv.header) if file.csv else []
     payloads, _, settings = read_payloads(file.splits[0])
     if settings:
-        return list(_keys(settings["columns"]))
+        return list(_keys(settings["columns"])) if "columns" in settings else _avro_names(settings["schema"])
     rows = map(read_payload, payloads[:_NAMING_RECORDS].to_pylist())
     return list(dict.fromkeys(key for row in rows for key in _keys(row)))
+
+
+def _avro_names(schema: str) -> list[str]:
+    top = avro_decoder(schema).layout.members
+    return [*top, *(f"{name}.{member}" for name, layout in top.items() for member in layout.members)]
 
 
 def _keys(value: Any, prefix: str = "") -> Iterator[str]:
@@ -185,7 +201,11 @@ class TableSide(Side):
         return super().plan() | {"sql": self.sql, "estimatedBytes": size, "lowerBound": lower_bound}
 
 
-def open_side(address: str, request: Request, contract: Contract | None = None) -> Side:
+def open_side(address: str, request: Request, contract: Contract | None = None, envelope: str | None = None) -> Side:
+    if envelope:
+        if is_store(address) or address.startswith("bq://"):
+            raise InvalidInput(f"{address} is not a file; leave out --envelope, or make the messages the source")
+        return Messages(address, request, request.contract)
     if is_store(address):
         if contract:
             raise InvalidInput(f"{address} is a store, which has its own contract; leave out --target-contract")

@@ -10,12 +10,13 @@ import pyarrow.compute as pc
 
 from eventgate.checking.checks import check, checked_schema
 from eventgate.contract import Contract
+from eventgate.formats.payloads.read_as import of_correction
 from eventgate.formats.records import TIME, make_records
 from eventgate.judging.second_look import Precedents
 from eventgate.judging.shards import split_by_shard
 from eventgate.store import Catalog, Selection, Store
 from eventgate.store.questions.groups import SETTLED
-from eventgate.support.arrays import Mask, flat, mask, nulls
+from eventgate.support.arrays import Mask, flat, mask, nulls, patch
 from eventgate.support.staging import read_all, read_shard, stage
 from eventgate_ops.inspection.payloads import with_payloads
 
@@ -116,7 +117,8 @@ class ReplaySet:
         self.corrected.append(ids.filter(new.is_valid()))
         correction = pc.coalesce(new, flat(rows["correction"]).cast(pa.binary()))
         payloads = pc.coalesce(correction, flat(rows["payload"]).cast(pa.binary()))
-        read_as = pc.if_else(correction.is_valid(), None, flat(rows["read_as"]).cast(pa.string()))
+        read_as = flat(rows["read_as"]).cast(pa.string())
+        read_as = patch(read_as, ~nulls(correction), read_as.fill_null(""), of_correction)
         # `check` changes the order, so `line` carries each record's position.
         records = make_records(
             ids,

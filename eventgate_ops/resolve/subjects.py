@@ -1,6 +1,7 @@
 """Finds the records that an erasure request is about. The values stay on this machine: no query holds them."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
@@ -12,13 +13,17 @@ from eventgate.checking.checks import check
 from eventgate.checking.slot_values import field_column, slots_of
 from eventgate.contract import Contract
 from eventgate.fields import Field
+from eventgate.formats.files.envelopes import from_base64
+from eventgate.formats.payloads.read_as import NOT_A_MESSAGE, decoded_texts, readings
 from eventgate.formats.records import make_records
 from eventgate.store import Catalog
 from eventgate.support import locations
-from eventgate.support.arrays import Mask, flat, mask, nulls
+from eventgate.support.arrays import Mask, flat, mask, null_unless, nulls
 from eventgate.support.errors import InvalidInput
 
 _PER_PATTERN = 300
+_DATA = r'"data"\s*:\s*"(?P<data>(?:[\w+/-]{4})*(?:[\w+/-]{2,3})?)'
+"""As much Base64 as a line has, though it may be cut."""
 Named = tuple[Contract, Field, str | None]
 """A version, its field, and the column of a member of that."""
 
@@ -40,6 +45,7 @@ class Subjects:
 
     def __init__(self, catalog: Catalog, name: str, values: Sequence[str], named: Named) -> None:
         self.contract, self.field, self._member = named
+        self.latest = catalog.contract
         self._texts = pa.array(sorted(set(values)), pa.string())
         leaf = self._leaf(self.field)
         if leaf is None:
@@ -48,8 +54,10 @@ class Subjects:
             self._texts = (pc.utf8_upper if leaf.spec.case == "upper" else pc.utf8_lower)(self._texts)
         self._ignore_case = bool(leaf.spec.case)
         encodings = {"utf-8", "utf-16-le", "cp1252", *(v.contract.spec.files.encoding for v in catalog.versions)}
+        wanted = {*values, *self._texts.to_pylist()}
+        binary = any(version.contract.spec.payload for version in catalog.versions)
         spellings = sorted(
-            {spelt for value in {*values, *self._texts.to_pylist()} for spelt in _spelt(value, encodings)}
+            {spelt for value in wanted for spelt in (*_spelt(value, encodings), *(_on_wire(value) if binary else ()))}
         )
         self._patterns = ["|".join(spellings[at : at + _PER_PATTERN]) for at in range(0, len(spellings), _PER_PATTERN)]
 
@@ -99,9 +107,19 @@ def in_payloads(subjects: Sequence[Subjects], rows: pa.Table) -> Mask:
         found |= one.in_column(one.field, values)
         unread &= nulls(values)
     searched = records.filter(unread)
+    spellings = [searched["payload"], searched["attributes"], *_unwrapped(subjects[0].latest, searched)]
     for one in subjects:
-        found[unread] |= one.in_bytes(searched["payload"]) | one.in_bytes(searched["attributes"])
+        found[unread] |= np.logical_or.reduce(list(map(one.in_bytes, spellings)))
     return found
+
+
+def _unwrapped(contract: Contract, records: pa.Table) -> Iterator[pa.Array]:
+    """What an encoding hides from a search: decoded records, and the data of lines that were no whole message."""
+    if any(decoding for _, _, decoding in readings(contract, records)):
+        yield pa.array(decoded_texts(contract, records), pa.binary())
+    if (lines := mask(pc.equal(records["read_as"], NOT_A_MESSAGE))).any():
+        data = pc.extract_regex(null_unless(flat(records["payload"]), lines), _DATA)
+        yield pa.array([one and from_base64(one["data"]) for one in data.to_pylist()], pa.binary())
 
 
 def subjects_of(catalog: Catalog, name: str, values: Sequence[str]) -> list[Subjects]:
@@ -135,4 +153,21 @@ def _spelt(value: str, encodings: set[str]) -> Iterator[str]:
     for text in texts | {value.replace('"', '""')}:
         for encoding in encodings:
             with suppress(UnicodeError):
-                yield before + "".join(f"\\x{byte:02x}" for byte in text.encode(encoding)) + after
+                yield before + _exactly(text.encode(encoding)) + after
+
+
+def _on_wire(value: str) -> Iterator[str]:
+    """Likewise in Protobuf and Avro, which doubles each number. One of under four bytes would be found anywhere."""
+    data = value.encode()
+    for factor in (1, 2):
+        yield _exactly(_varint(factor * len(data)) + data)
+        if re.fullmatch("[0-9]{1,19}", value) and len(number := _varint(factor * int(value))) >= 4:
+            yield _exactly(number)
+
+
+def _varint(number: int) -> bytes:
+    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + _varint(number >> 7)
+
+
+def _exactly(data: bytes) -> str:
+    return "".join(f"\\x{byte:02x}" for byte in data)

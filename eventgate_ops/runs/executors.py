@@ -19,13 +19,20 @@ if TYPE_CHECKING:
     from eventgate.batch.job import RunOutcome
 
 
-def gate_run(inputs: Sequence[str], contract: Contract | None, workers: int | None, max_bytes: int | None) -> Run:
+def gate_run(
+    inputs: Sequence[str],
+    contract: Contract | None,
+    workers: int | None,
+    max_bytes: int | None,
+    envelope: str | None = None,
+) -> Run:
     """A contract that was given is pinned, so that a retry judges by the same text. None means the store's."""
     if contract:
         storable_path(contract.origin)
     names = [os.fsencode(locations.absolute(pattern)).decode("latin-1") for pattern in inputs]  # any bytes, as JSON
     pinned = contract and [contract.text, contract.origin, contract.includes]
-    request = {"inputs": names, "contract": pinned, "workers": workers, "maxBytes": max_bytes}
+    request: dict[str, Any] = {"inputs": names, "contract": pinned, "workers": workers, "maxBytes": max_bytes}
+    request |= {"envelope": envelope} if envelope else {}
     return Run(new_run_id("run"), "gate", request | {"pinnedAt": pinned and datetime.now(UTC).isoformat()})
 
 
@@ -70,6 +77,7 @@ def gate(store: Store, run: Run, *, dry_run: bool = False) -> "RunOutcome":
         dry_run=dry_run,
         workers=workers,
         contract_read_at=read_at,
+        envelope="envelope" in run.request,
     )
 
 

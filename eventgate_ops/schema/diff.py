@@ -7,6 +7,7 @@ import msgspec
 
 from eventgate.contract import Contract
 from eventgate.contract.identity import identity_change
+from eventgate.contract.schema_files import ANY_REVISION
 from eventgate.fields import Field
 from eventgate.store.conversions import namesake
 from eventgate_ops.schema.consumers import Consumers
@@ -15,7 +16,7 @@ from eventgate_ops.schema.findings import ATTENTION, INFO, Finding, finding, kee
 _TYPE_KEYS = {"type", "scale", "digits", "fields"}
 # With another value for one of these, a record in the old form is rejected, or read as something else.
 _READING_KEYS = {"path", "attribute", "timezone", "decimal_separator", "thousands_separator", "case", "compare"}
-_LISTED_APART = {"name", "version", "identity", "fields", "rules", "description", "examples", "variants"}
+_LISTED_APART = {"name", "version", "identity", "fields", "rules", "description", "examples", "variants", "payload"}
 
 
 def contract_diff(old: Contract, new: Contract) -> dict[str, Any]:
@@ -34,12 +35,32 @@ def _of_contract(old: Contract, new: Contract) -> Iterator[Finding]:
     for key in _changed_keys(old.spec, new.spec):
         if key not in _LISTED_APART:
             yield finding(INFO, "changed-setting", f"{key} changes")
+    yield from _of_payload(old, new)
     yield from _of_variants(old, new)
     was, now = ({rule.name: rule for form in one.forms.values() for rule in form.spec.rules} for one in (old, new))
     for name in sorted(was.keys() | now.keys()):
         if was.get(name) != now.get(name):
             change = "new" if name not in was else "changed" if name in now else "removed"
             yield finding(INFO, f"{change}-rule", f"the rule {name} is {change}; verdicts already written stay")
+
+
+def _of_payload(old: Contract, new: Contract) -> Iterator[Finding]:
+    was, now = (one.spec.payload.format if one.spec.payload else "json" for one in (old, new))
+    if was != now:
+        yield finding(ATTENTION, "changed-payload", f"messages are read as {now}, so those in {was} are rejected")
+        return
+    if old.spec.payload and new.spec.payload and old.spec.payload.message != new.spec.payload.message:
+        yield finding(ATTENTION, "changed-payload", "payload.message changes")
+    for revision in sorted(old.schemas.keys() | new.schemas.keys()):
+        before, after = (one.schemas.get(revision) or one.schemas.get(ANY_REVISION) for one in (old, new))
+        name = f"the revision {revision}" if revision else "a revision that is not listed"
+        if not before:
+            yield finding(INFO, "new-revision", f"{name} is now read; replay what was held as payload-schema")
+        elif not after:
+            yield finding(ATTENTION, "removed-revision", f"{name} is no longer read, so its messages are held")
+        elif (before.text, before.imports) != (after.text, after.imports):
+            message = f"the schema of {name} changes" if revision else "the schema changes"
+            yield finding(ATTENTION, "changed-schema", f"{message}; earlier messages are decoded by the new text too")
 
 
 def _of_variants(old: Contract, new: Contract) -> Iterator[Finding]:

@@ -19,13 +19,13 @@ from eventgate_ops.schema.observation import NEW, NEW_CASE, REMOVED, Observation
 _SPLIT_BYTES, _SPLITS = 1 << 20, 32
 
 
-def file_drift(contract: Contract, pattern: str) -> dict[str, Any]:
+def file_drift(contract: Contract, pattern: str, *, envelope: bool = False) -> dict[str, Any]:
     """Of a large file, 32 MiB are read, spread from its start to its end. Each file of a glob is compared alone."""
     findings: list[Finding] = []
     records, sampled, locations = 0, False, find_files([pattern])
     for location in locations:
         with scratch_folder() as scratch:
-            file = _planned(contract, location, scratch)
+            file = _planned(contract, location, scratch, envelope)
             found, read = _of_file(contract, file)
         findings += [one | {"table": location if len(locations) > 1 else None} for one in found]
         records, sampled = records + read, sampled or len(file.splits) > _SPLITS
@@ -33,9 +33,9 @@ def file_drift(contract: Contract, pattern: str) -> dict[str, Any]:
     return summary(findings, **facts, source=pattern, recordsRead=records, sampled=sampled)
 
 
-def _planned(contract: Contract, location: str, scratch: str) -> InputFile:
+def _planned(contract: Contract, location: str, scratch: str, envelope: bool) -> InputFile:
     try:
-        return plan_file(contract, location, scratch=scratch, split_bytes=_SPLIT_BYTES)
+        return plan_file(contract, location, scratch=scratch, split_bytes=_SPLIT_BYTES, envelope=envelope)
     except InvalidInput as error:
         # A run refuses a file that lacks a required column. Here that is the finding, unless it has none of them.
         if "required column absent" not in str(error) or "check --contract" in str(error):
@@ -60,7 +60,7 @@ def _of_file(contract: Contract, file: InputFile) -> tuple[list[Finding], int]:
             first.setdefault((one.change, one.name), one)
             records[one.change, one.name] += len(one.rows)
     consumers = Consumers(contract)
-    if not readable:
+    if not readable and not first:
         if read or not file.csv:
             raise InvalidInput(f"{file.name} has no record that can be read, so it shows no columns; check the file")
         return list(_of_header(contract, consumers, file.csv.header)), 0

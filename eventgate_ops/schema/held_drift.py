@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from eventgate.contract import Contract
-from eventgate.contract.reasons import UNKNOWN_KEY, UNKNOWN_VARIANT, catalogue
+from eventgate.contract.reasons import SCHEMA, UNKNOWN_KEY, UNKNOWN_VARIANT, catalogue
 from eventgate.fields import places_of
 from eventgate.formats.records import make_records
 from eventgate.store import Catalog, Scope, Store
@@ -58,7 +58,7 @@ def held_drift(store: Store, contract: Contract | None = None, scope: Scope | No
 
 def _shape_codes(catalog: Catalog) -> set[str]:
     """The reasons that a change of shape can give, in any version."""
-    return {UNKNOWN_KEY.kind, UNKNOWN_VARIANT.kind} | {
+    return {SCHEMA.kind, UNKNOWN_KEY.kind, UNKNOWN_VARIANT.kind} | {
         reason.code
         for version in catalog.versions
         for fault, reason in catalogue(version.contract).items()
@@ -71,10 +71,10 @@ def _held(
 ) -> Iterator[Finding]:
     if not sample:
         return
-    ids, payloads, read_as, times = zip(*sample, strict=True)
+    ids, payloads, attributes, read_as, times = zip(*sample, strict=True)
     group = np.array(of)
     weight = np.array([one.records for one in groups])[group] / np.bincount(group)[group]
-    for one in observe(contract, make_records(ids, payloads, read_as=read_as))[0]:
+    for one in observe(contract, make_records(ids, payloads, attributes=attributes, read_as=read_as))[0]:
         if one.change == NEW and contract.spec.unknown_fields == "keep":
             yield one.finding(contract, consumers)
         elif one.change != REMOVED or (one.field and one.field.spec.required):

@@ -14,13 +14,15 @@ import pyarrow.compute as pc
 
 from eventgate.checking.columns import any_fault, read_field
 from eventgate.contract import Contract
-from eventgate.contract.reasons import STAND_ALONE
+from eventgate.contract.reasons import SCHEMA, STAND_ALONE
 from eventgate.fields import Field
 from eventgate.formats.payloads.attributes import attribute_cells
+from eventgate.formats.payloads.binary.decoders import REVISION
 from eventgate.formats.payloads.cells import Cell, Cells, choices
 from eventgate.formats.payloads.column_names import match_columns
 from eventgate.formats.payloads.json_cells import rows_with
 from eventgate.formats.payloads.json_payload import read_payload
+from eventgate.formats.payloads.read_as import decoded_texts
 from eventgate.formats.payloads.reading import read_cells
 from eventgate.support.arrays import Mask, mask, nulls
 from eventgate_ops.schema.consumers import Consumers
@@ -31,7 +33,7 @@ MAX_NEW_COLUMNS = 100
 """A producer that uses values as keys has no end of them."""
 _DESCRIBED = 40
 NEW, REMOVED, CHANGED = "new-column", "removed-column", "changed-type"
-NEW_CASE = "new-variant"
+NEW_CASE, NEW_REVISION = "new-variant", "new-revision"
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,9 @@ class Observation:
     def finding(self, contract: Contract, consumers: Consumers, **facts: Any) -> Finding:
         if self.change == NEW_CASE:
             return new_case(contract, self.name, **facts)
+        if self.change == NEW_REVISION:
+            message = "its messages are held; list this revision of the schema in payload.schema, and replay"
+            return finding(ATTENTION, NEW_REVISION, message, field=self.name, **facts)
         if not self.field:
             assert self.form
             return new_column(contract, self.name, self.form.type, **facts)
@@ -69,14 +74,17 @@ def observe(contract: Contract, records: pa.Table) -> tuple[list[Observation], M
         whole = ~any_fault({fault: cells.faults[fault] for fault in STAND_ALONE if fault in cells.faults}, len(part))
         readable[positions] = whole
         named = zip(form.fields, keeping.fields_of(form), strict=True)
-        seen = [one for field, shown in named if field.path for one in _of_field(field, shown, cells, whole, part)]
+        seen = [
+            one for field, shown in named if field.path for one in _of_field(form, field, shown, cells, whole, part)
+        ]
         if keeping.by and not form.case:
             seen += _new_cases(keeping.by, cells, part)
         elif cells.extra is not None:
             prefix = f"{form.case.name}." if form.case else ""
             seen += [replace(one, name=prefix + one.name) for one in new_columns(cells.extra.to_pylist())]
-        for one in seen:
-            at = positions[one.rows][whole[one.rows]]
+        seen = [replace(one, rows=one.rows[whole[one.rows]]) for one in seen]
+        for one in (*seen, *(_new_revisions(part) if SCHEMA in cells.faults else ())):
+            at = positions[one.rows]
             if earlier := found.get((one.change, one.name)):
                 found[one.change, one.name] = replace(earlier, rows=np.concatenate([earlier.rows, at]))
             elif len(at):
@@ -120,7 +128,17 @@ def _new_cases(by: Field, cells: Cells, records: pa.Table) -> list[Observation]:
     return [Observation(NEW_CASE, value[:200], np.flatnonzero(mask(pc.equal(values, value)))) for value in distinct]
 
 
-def _of_field(top: Field, shown: Field, cells: Cells, whole: Mask, records: pa.Table) -> Iterator[Observation]:
+def _new_revisions(records: pa.Table) -> list[Observation]:
+    named = [str(json.loads(text or "{}").get(REVISION, "(none)")) for text in records["attributes"].to_pylist()]
+    ids = np.array([name[:200] for name in named])
+    return [
+        Observation(NEW_REVISION, one, np.flatnonzero(ids == one)) for one in np.unique(ids)[:MAX_NEW_COLUMNS].tolist()
+    ]
+
+
+def _of_field(
+    contract: Contract, top: Field, shown: Field, cells: Cells, whole: Mask, records: pa.Table
+) -> Iterator[Observation]:
     """`shown` is the field as the whole contract names it."""
     for change, fields, marked, texts in _faults((), top, cells.by_name):
         if not len(rows := np.flatnonzero(marked & whole)):
@@ -128,7 +146,7 @@ def _of_field(top: Field, shown: Field, cells: Cells, whole: Mask, records: pa.T
         form = None
         if change == CHANGED:
             spread = rows[:: max(1, len(rows) // _DESCRIBED)]
-            form = common_form(fields[-1], texts) if texts else _arriving(fields, records.take(spread))
+            form = common_form(fields[-1], texts) if texts else _arriving(contract, fields, records.take(spread))
         name = ".".join(field.name for field in (shown, *fields[1:]))
         yield Observation(change, name, rows, form, fields[-1] if fields[1:] else shown, shown)
 
@@ -165,7 +183,7 @@ def _misread(field: Field, cell: Cell) -> tuple[Mask, list[str]]:
     return wrong | unread, some
 
 
-def _arriving(fields: tuple[Field, ...], records: pa.Table) -> Form:
+def _arriving(contract: Contract, fields: tuple[Field, ...], records: pa.Table) -> Form:
     """The type of values that the gate kept no text of."""
     field, top = fields[-1], fields[0]
     settings = json.loads(records["read_as"][0].as_py() or "{}")
@@ -177,7 +195,7 @@ def _arriving(fields: tuple[Field, ...], records: pa.Table) -> Form:
         path[: len(top.path)] = [names[position]]
     if declared := next(_at(settings.get("columns"), path), None):
         return Form(declared if isinstance(declared, str) else json_form(declared).type, None)
-    payloads = map(read_payload, records["payload"].to_pylist())
+    payloads = map(read_payload, filter(None, decoded_texts(contract, records)))
     values = [value for payload in payloads for value in _at(payload, path) if value is not None]
     if field.item and (elements := [one for value in values if isinstance(value, list) for one in value]):
         return Form(f"array<{common_form(field.item, elements).type}>", None)

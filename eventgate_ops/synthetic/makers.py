@@ -9,6 +9,7 @@ from eventgate.contract import Contract
 from eventgate.fields import Field
 from eventgate.support import strict_json
 from eventgate_ops.synthetic.values import nest, pool
+from eventgate_ops.synthetic.wire import Wire
 
 
 class Sample(NamedTuple):
@@ -19,9 +20,17 @@ class Sample(NamedTuple):
 class Maker:
     """A row is a list of the identity's values and then the other fields'."""
 
-    def __init__(self, contract: Contract, form: Contract, random: Random, pools: dict[Field, list[Any]]) -> None:
+    def __init__(
+        self,
+        contract: Contract,
+        form: Contract,
+        random: Random,
+        pools: dict[Field, list[Any]],
+        wire: Wire | None = None,
+    ) -> None:
         """`pools` is shared among the makers of one contract, so that a common field's is made once."""
         self._random, self._by, self._case = random, contract.by, form.case
+        self._wire = wire
         others = [field for field in form.fields if field not in form.identity]
         self._fields = [*form.identity, *others]
         pools.update({field: pool(field, random, _lookup_keys(form, field)) for field in others if field not in pools})
@@ -38,7 +47,10 @@ class Maker:
     def broken(self, row: list[Any]) -> Sample:
         values = list(row)
         field = self._random.choice(self.breakable)
-        values[self._fields.index(field)] = 7 if field.is_text else "n/a"
+        wrong: Any = 7 if field.is_text else "n/a"
+        if self._wire:  # a schema holds no value of another type, so it takes one that the field may refuse
+            wrong = self._random.choice([None, "n/a" if field.is_text else -1])
+        values[self._fields.index(field)] = wrong
         return self.sample(values)
 
     def sample(self, row: list[Any]) -> Sample:
@@ -47,6 +59,8 @@ class Maker:
             for field, value in zip(self._fields, row, strict=True)
             if field.spec.attribute
         }
+        if self._wire:
+            return Sample(self._wire.write(nest(self._fields, row)), attributes | self._wire.attributes)
         return Sample(strict_json.dumps(nest(self._fields, row)).encode(), attributes)
 
 

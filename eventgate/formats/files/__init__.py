@@ -1,4 +1,4 @@
-"""Files of records: JSON Lines, JSON documents, CSV and Parquet, plain or gzipped, local or in Cloud Storage."""
+"""Files of records: JSON Lines, JSON documents, CSV, Parquet and Avro, plain or gzipped, local or in Cloud Storage."""
 
 from eventgate.formats.files.planning import find_files, plan_file
 from eventgate.formats.files.reading import read_split

@@ -16,6 +16,7 @@ from eventgate.support.errors import InvalidInput, RunFailed
 
 BLOCK = 1 << 20
 MAX_RECORD = 256 << 20
+AVRO_MAGIC = b"Obj\x01"
 
 
 class Content:
@@ -30,10 +31,11 @@ class Content:
         first = self._read()
         refuse_other_formats(source, first)
         self.is_parquet = first.startswith(b"PAR1\x15")
-        self.codec = "utf-8" if self.is_parquet else codec_for(source, first, encoding)
+        self.is_avro = first.startswith(AVRO_MAGIC)
+        self.codec = "utf-8" if self.is_parquet or self.is_avro else codec_for(source, first, encoding)
         self._copy: IO[bytes] | None = None
         # Parquet is read in a second pass, which has to find the bytes that were hashed.
-        if zipped or self.codec != "utf-8" or self.is_parquet:
+        if (zipped and not self.is_avro) or self.codec != "utf-8" or self.is_parquet:
             self.location = scratch_file(scratch)
             self._copy = stack.enter_context(locations.open_write(self.location))
         self._buffer = bytearray()

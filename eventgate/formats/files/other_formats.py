@@ -8,7 +8,6 @@ _ADVICE = {
     b"\x28\xb5\x2f\xfd": "compressed with zstd; unpack it, or use gzip",
     b"\xfd7zXZ\x00": "compressed with xz; unpack it, or use gzip",
     b"BZh91AY&SY": "compressed with bzip2; unpack it, or use gzip",
-    b"Obj\x01": "an Avro file; export it as Parquet or JSON Lines",
     b"%PDF-": "a PDF; export the data as CSV",
 }
 

@@ -9,33 +9,24 @@ import pyarrow.parquet
 
 from eventgate.contract.sizes import Capacity
 from eventgate.fields import Field
-from eventgate.formats.files.content import Content, scratch_file
+from eventgate.formats.files.content import Content
 from eventgate.formats.files.csv_header import column_problem
 from eventgate.formats.files.splits import Part
+from eventgate.formats.files.staged_rows import stage_rows
 from eventgate.formats.payloads.typed_columns import plain_rows, to_json
 from eventgate.support import locations
 from eventgate.support.arrays import flat
-from eventgate.support.errors import InvalidInput, RunFailed
+from eventgate.support.errors import InvalidInput
 
 _BATCH_ROWS = 4096
-_STAGED = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
 
 
 def plan_parquet(content: Content, fields: Sequence[Field], scratch: str, limit: Capacity) -> list[Part]:
-    location, parts, start, position = scratch_file(scratch), [], 0, 1
-    try:
-        with locations.open_read(content.location) as file, locations.open_write(location) as staged:
-            for table in _tables(file, content.source, fields, limit):
-                sink = pa.BufferOutputStream()
-                with pa.ipc.new_stream(sink, table.schema, options=_STAGED) as writer:
-                    writer.write_table(table)
-                data = sink.getvalue().to_pybytes()
-                staged.write(data)
-                parts.append(Part(location, start, len(data), position, len(table)))
-                start, position = start + len(data), position + len(table)
-    except OSError as error:
-        raise RunFailed(f"could not read {content.source} or stage it in {scratch}: {error}") from error
-    return parts
+    def tables() -> Iterator[pa.Table]:
+        with locations.open_read(content.location) as file:
+            yield from _tables(file, content.source, fields, limit)
+
+    return stage_rows(tables(), content.source, scratch)
 
 
 def read_parquet(block: bytes) -> tuple[pa.Array, dict[str, object]]:

@@ -4,6 +4,7 @@ import os
 import posixpath
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from eventgate.contract.model import Contract
 from eventgate.contract.sizes import Capacity, capacity
@@ -40,7 +41,9 @@ def find_files(patterns: Sequence[str]) -> list[str]:
     return list(found.values())
 
 
-def plan_file(contract: Contract, location: str, *, scratch: str, split_bytes: int | None = None) -> InputFile:
+def plan_file(
+    contract: Contract, location: str, *, scratch: str, split_bytes: int | None = None, envelope: bool = False
+) -> InputFile:
     """Hash a file and cut it into splits, in bounded memory. A file that cannot be the contract's raises InvalidInput.
 
     What cannot be split where it lies is copied to `scratch`, a folder that all workers share and the caller removes.
@@ -49,7 +52,16 @@ def plan_file(contract: Contract, location: str, *, scratch: str, split_bytes: i
     # Each case's records in a split are checked as a batch of their own, and small batches are dear.
     split_bytes = split_bytes or SPLIT_BYTES * min(1 + len(contract.cases) // 4, 4)
     limit = capacity(contract, min(split_bytes, MAX_RECORD))
+    if envelope:
+        return plan_messages(location, scratch, limit)
     return plan(location, contract.spec.files, fields, scratch, limit, contract.spec.max_bytes)
+
+
+def plan_messages(location: str, scratch: str, limit: Capacity) -> InputFile:
+    file = plan(location, FilesSpec(), (), scratch, limit)
+    if file.kind not in ("lines", "document"):
+        raise InvalidInput(f"{location} is not JSON Lines of Pub/Sub messages; leave out --envelope")
+    return replace(file, splits=tuple(replace(split, envelope=True) for split in file.splits))
 
 
 def plan(
@@ -66,6 +78,10 @@ def plan(
         elif kind == "csv":
             layout, line = read_header(content, files, fields, reach=max(SPLIT_BYTES, 2 * max_bytes))
             parts = list(plan_csv(content, layout, line, limit))
+        elif kind == "avro":
+            from eventgate.formats.files.avro_container import plan_container  # its library is slow to import
+
+            parts = plan_container(content, fields, scratch, limit)
         for _ in content.blocks():  # the hash covers what no planner has read
             pass
     if kind == "parquet":
@@ -82,6 +98,10 @@ def plan(
 def _kind(content: Content) -> Kind:
     """By the name where that settles it, and otherwise by how the file begins."""
     suffix = posixpath.splitext(content.source.lower().removesuffix(".gz"))[1]
+    if content.is_avro:
+        return "avro"
+    if suffix == ".avro":
+        raise InvalidInput(f"{content.source} does not begin as an Avro container file does; export it again")
     if content.is_parquet or suffix == ".parquet":
         return "parquet"
     if suffix in (".csv", ".tsv"):

@@ -25,6 +25,8 @@ _FOUR_DIGITS = (np.arange(10_000)[:, None] // [1000, 100, 10, 1] % 10 + ord("0")
 def read_split(contract: Contract, split: Split, *, received_at: datetime) -> pa.Table:
     """The RECORDS of a split that `plan_file` made for this contract, in file order."""
     records, read_as = read_records_and_settings(split, received_at=received_at)
+    if read_as is None:
+        return records
     column = pa.repeat(pa.scalar(read_as, pa.string()), len(records))
     return records.set_column(records.schema.get_field_index("read_as"), "read_as", column)
 
@@ -33,6 +35,10 @@ def read_records_and_settings(split: Split, *, received_at: datetime) -> tuple[p
     """The RECORDS, and their `read_as` once: a header can be a hundred times as long as a row."""
     payloads, positions, settings = read_payloads(split)
     records = _records(split, payloads, positions, received_at)
+    if split.envelope:
+        from eventgate.formats.files.envelopes import opened
+
+        return opened(records), None
     return records, json.dumps(settings, ensure_ascii=False, separators=(",", ":")) if settings else None
 
 
@@ -55,6 +61,11 @@ def read_payloads(split: Split) -> tuple[pa.Array, Offsets, dict[str, Any] | Non
         from eventgate.formats.files.parquet import read_parquet
 
         payloads, settings = read_parquet(block)
+        indexes = np.arange(len(payloads))
+    elif split.kind == "avro":
+        from eventgate.formats.files.avro_container import read_container
+
+        payloads, settings = read_container(block)
         indexes = np.arange(len(payloads))
     else:
         payloads, indexes = read_lines(block)[:2] if split.kind == "lines" else read_document(block)

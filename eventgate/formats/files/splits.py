@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-Kind = Literal["lines", "document", "csv", "parquet"]
+Kind = Literal["lines", "document", "csv", "parquet", "avro"]
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,8 @@ class Split:
     csv: CsvLayout | None = None
     new_from: int = 0
     """In a log that grew, the position of the first record that the store does not have."""
+    envelope: bool = False
+    """Its records are Pub/Sub messages in the REST form."""
 
 
 @dataclass(frozen=True)

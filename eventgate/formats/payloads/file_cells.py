@@ -1,8 +1,4 @@
-"""Cells from the payloads of CSV and Parquet files, by the settings stored with each record as `read_as`.
-
-Stored settings have to stay readable for ever:
-`{"kind": "csv", "header": [...], "delimiter": ",", "encoding": "utf-8"}` and `{"kind": "parquet", "columns": {...}}`.
-"""
+"""Cells from the payloads of CSV and Parquet files, by the settings stored with each record as `read_as`."""
 
 from typing import Any
 

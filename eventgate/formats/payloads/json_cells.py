@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from eventgate.contract.model import Contract
-from eventgate.contract.reasons import SHAPE, STAND_ALONE, UNKNOWN_KEY, Fault
+from eventgate.contract.reasons import SHAPE, SIZE, SYNTAX, UNKNOWN_KEY, Fault
 from eventgate.fields import Field
 from eventgate.fields.base import JsonKind
 from eventgate.formats.payloads.cells import Cell, Cells
@@ -32,7 +32,7 @@ _ABSENT, _MISPLACED = _Absent(), _Misplaced()
 
 def json_cells(contract: Contract, payloads: Sequence[bytes]) -> Cells:
     values: list[Any] = list(map(read_payload, payloads))
-    faults = {fault: np.zeros(len(values), bool) for fault in STAND_ALONE}
+    faults = {fault: np.zeros(len(values), bool) for fault in (SIZE, SYNTAX, SHAPE)}
     for row in [row for row, value in enumerate(values) if type(value) is not dict]:
         faults[values[row] if type(values[row]) is Fault else SHAPE][row] = True
         values[row] = {}

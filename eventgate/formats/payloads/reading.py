@@ -1,6 +1,5 @@
 """Chooses the reader for each payload of a batch."""
 
-import json
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -9,15 +8,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from eventgate.contract.model import Contract
-from eventgate.contract.reasons import SIZE, Fault
+from eventgate.contract.reasons import ENVELOPE, SIZE, SYNTAX, Fault
 from eventgate.contract.sizes import MAX_CELLS, widest_object
 from eventgate.fields import Field
+from eventgate.formats.payloads.binary.decoded_cells import decoded_cells
+from eventgate.formats.payloads.binary.decoders import Decoding
 from eventgate.formats.payloads.by_case import Read, cells_by_case
 from eventgate.formats.payloads.cells import Cells
 from eventgate.formats.payloads.json_cells import json_cells, json_texts
+from eventgate.formats.payloads.json_payload import read_payload
 from eventgate.formats.payloads.native_cells import native_cells, native_texts
+from eventgate.formats.payloads.read_as import readings
 from eventgate.support import native
 from eventgate.support.arrays import Mask, flat, mask, nulls
+
+_Source = tuple[np.ndarray, pa.Array, Read]
+"""The positions of rows that are written in one way, their payloads, and what reads those."""
 
 
 def read_cells(
@@ -27,33 +33,62 @@ def read_cells(
 
     Every row is in exactly one set. `shared` is the `read_as` of them all.
     """
-    for rows, payloads, read in _sources(contract, records, shared):
-        attributes = records["attributes"] if rows.all() else records["attributes"].filter(rows)
+    for positions, payloads, read in _sources(contract, records, shared):
+        attributes = records["attributes"] if len(positions) == len(records) else records["attributes"].take(positions)
         for part, form, cells in cells_by_case(contract, payloads, attributes, read):
-            chosen = rows.copy()
-            chosen[rows] = part
+            chosen = np.zeros(len(records), bool)
+            chosen[positions[part]] = True
             yield chosen, form, cells
 
 
-def _sources(contract: Contract, records: pa.Table, shared: str | None) -> Iterator[tuple[Mask, pa.Array, Read]]:
-    """Sets of rows that are written in one way, each with their payloads and what reads those."""
-    payloads, read_as = flat(records["payload"]), records["read_as"]
+def _sources(contract: Contract, records: pa.Table, shared: str | None) -> Iterator[_Source]:
+    payloads = flat(records["payload"])
+    oversize = pc.binary_length(payloads).to_numpy() > contract.spec.max_bytes
+    yield from _chosen(oversize, payloads, partial(_unread, fault=SIZE))
+    for rows, settings, decoding in readings(contract, records, shared):
+        rows = rows & ~oversize
+        if decoding:
+            yield from _decoded(contract, np.flatnonzero(rows), payloads, decoding)
+        elif settings.get("kind") == "envelope":
+            no_json = np.zeros(len(rows), bool)
+            no_json[rows] = [read_payload(line) == SYNTAX for line in payloads.filter(rows).to_pylist()]
+            yield from _chosen(no_json, payloads, partial(_unread, fault=SYNTAX))
+            yield from _chosen(rows & ~no_json, payloads, partial(_unread, fault=ENVELOPE))
+        elif "kind" in settings:
+            from eventgate.formats.payloads.file_cells import file_cells
 
-    def source(rows: Mask, read: Read) -> Iterator[tuple[Mask, pa.Array, Read]]:
-        if rows.any():
-            yield rows, payloads if rows.all() else payloads.filter(rows), read
-
-    oversize = _oversize(contract, payloads)
-    yield from source(oversize, partial(_unread, fault=SIZE))
-    yield from source(nulls(read_as) & ~oversize & (shared is None), _json)
-    for settings in [shared] if shared else pc.unique(read_as.drop_null()).to_pylist():
-        from eventgate.formats.payloads.file_cells import file_cells
-
-        rows = ~oversize if shared else mask(pc.equal(read_as, settings)) & ~oversize
-        yield from source(rows, partial(file_cells, settings=json.loads(settings)))
+            yield from _bounded(contract, rows, payloads, partial(file_cells, settings=settings))
+        else:
+            yield from _bounded(contract, rows, payloads, read_json)
 
 
-def _json(contract: Contract, payloads: pa.Array) -> Cells:
+def _decoded(contract: Contract, positions: np.ndarray, payloads: pa.Array, decoding: Decoding) -> Iterator[_Source]:
+    read = partial(decoded_cells, layout=decoding.layout, read_json=read_json)
+    for start, texts, faults in decoding.batches(payloads.take(positions).to_pylist()):
+        sources = [*_bounded(contract, ~nulls(texts), texts, read)]
+        sources += [
+            one for fault, rows in faults.items() for one in _chosen(rows, texts, partial(_unread, fault=fault))
+        ]
+        yield from ((positions[start + at], part, reader) for at, part, reader in sources)
+
+
+def _bounded(contract: Contract, rows: Mask, payloads: pa.Array, read: Read) -> Iterator[_Source]:
+    """Without reading those that would become more cells than a worker can hold for one record."""
+    if members := widest_object(contract):
+        crowded = rows & mask(pc.greater(pc.binary_length(payloads), MAX_CELLS // members))
+        if crowded.any():
+            crowded[crowded] = pc.count_substring(payloads.filter(crowded), "{").to_numpy() > MAX_CELLS // members
+            yield from _chosen(crowded, payloads, partial(_unread, fault=SIZE))
+            rows = rows & ~crowded
+    yield from _chosen(rows, payloads, read)
+
+
+def _chosen(rows: Mask, payloads: pa.Array, read: Read) -> Iterator[_Source]:
+    if rows.any():
+        yield np.flatnonzero(rows), payloads if rows.all() else payloads.filter(rows), read
+
+
+def read_json(contract: Contract, payloads: pa.Array) -> Cells:
     return native_cells(contract, payloads) if native.reader else json_cells(contract, payloads.to_pylist())
 
 
@@ -61,15 +96,6 @@ def _unread(contract: Contract, payloads: pa.Array, fault: Fault) -> Cells:
     cells = json_cells(contract, [b"{}"] * len(payloads))
     cells.faults[fault] = np.ones(len(payloads), bool)
     return cells
-
-
-def _oversize(contract: Contract, payloads: pa.Array) -> Mask:
-    """Also those that would become more cells than a worker can hold for one record."""
-    sizes, members = pc.binary_length(payloads).to_numpy(), widest_object(contract)
-    oversize = sizes > contract.spec.max_bytes
-    if members and (long := sizes > MAX_CELLS // members).any():
-        oversize[long] |= pc.count_substring(payloads.filter(long), "{").to_numpy() > MAX_CELLS // members
-    return oversize
 
 
 def field_texts(field: Field, payloads: Sequence[bytes]) -> list[str | None]:

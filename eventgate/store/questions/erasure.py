@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import pyarrow as pa
 
 from eventgate.fields import Field
+from eventgate.formats.payloads.read_as import DECODED
 from eventgate.store.catalog import Catalog, Holder
 from eventgate.store.database import Query
 from eventgate.store.questions.parts import Questions
@@ -16,9 +17,9 @@ from eventgate.support.arrays import flat
 
 _HOLDS_EVIDENCE = "(payload IS NOT NULL OR payload_uri IS NOT NULL OR attributes IS NOT NULL)"
 _PAYLOADS = f"SELECT record_id, payload, payload_uri, attributes, read_as FROM {{rejections}} WHERE {_HOLDS_EVIDENCE}"
-_CORRECTIONS = """
+_CORRECTIONS = f"""
 SELECT record_id, correction AS payload, CAST(NULL AS STRING) AS payload_uri, CAST(NULL AS STRING) AS attributes,
-  CAST(NULL AS STRING) AS read_as FROM {resolutions} WHERE correction IS NOT NULL"""
+  '{DECODED}' AS read_as FROM {{resolutions}} WHERE correction IS NOT NULL"""
 _EXPIRED = f"""
 SELECT record_id FROM {{latest_resolutions}} WHERE state != 'rejected' AND resolved_at < @cutoff AND record_id IN (
   SELECT record_id FROM {{rejections}} WHERE {_HOLDS_EVIDENCE}

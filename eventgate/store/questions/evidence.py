@@ -43,7 +43,7 @@ SELECT s.state, s.reasons, s.contract_version, s.reference, s.actor, s.resolved_
 FROM {resolutions} AS s LEFT JOIN {audit} AS a ON a.reference = s.reference AND a.recorded_at = s.resolved_at
 WHERE s.record_id = @id ORDER BY s.resolved_at"""
 _SAMPLE = """
-SELECT record_id, payload, read_as, received_at FROM {rejections}
+SELECT record_id, payload, attributes, read_as, received_at FROM {rejections}
 WHERE record_id IN (SELECT record_id FROM {wanted}) AND payload IS NOT NULL
 QUALIFY SUM(OCTET_LENGTH(payload)) OVER (ORDER BY MD5(record_id)) - OCTET_LENGTH(payload) <= %d"""
 
@@ -84,6 +84,7 @@ class RecordFile(NamedTuple):
 class Payload(NamedTuple):
     record_id: str
     payload: bytes | None
+    attributes: str | None
     read_as: str | None
     received_at: datetime
 
@@ -117,7 +118,7 @@ FROM {{open_rejections}} AS o {joins} WHERE {where} ORDER BY o.received_at, o.re
 
     def payload(self, record_id: str, scope: Scope) -> Payload | None:
         """None unless the record was rejected."""
-        sql = "SELECT record_id, payload, read_as, received_at FROM {rejections} WHERE record_id = @id"
+        sql = "SELECT record_id, payload, attributes, read_as, received_at FROM {rejections} WHERE record_id = @id"
         return next(iter(self._database.typed(Payload, sql, {"id": record_id}, scope=scope)), None)
 
     def sample(self, record_ids: Sequence[str], scope: Scope, *, max_bytes: int) -> list[Payload]:

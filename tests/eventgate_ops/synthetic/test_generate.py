@@ -4,10 +4,12 @@ import pytest
 
 from eventgate import load_contract
 from eventgate.checking.checks import check
+from eventgate.formats.records import attributes_json
 from eventgate.judging.rows import rows_of
 from eventgate.judging.verdicts import judge
-from eventgate.streaming.messages import attributes_json, records_of
+from eventgate.streaming.messages import records_of
 from eventgate_ops.synthetic.feed import Feed
+from eventgate_ops.synthetic.wire import wire_of
 from tests import till_export
 from tests.support import ROOT
 
@@ -16,7 +18,7 @@ EXAMPLES = sorted(path for path in ROOT.glob("templates/contracts/*.yaml") if "i
 
 def assert_counts_are_as_promised(source):
     contract = load_contract(source)
-    feed = Feed(contract, 1500, seed=3)
+    feed = Feed(contract, 1500, seed=3, wire=wire_of(contract) if contract.spec.payload else None)
     messages = [(f"r{n}", sample.payload, attributes_json(sample.attributes), 0) for n, sample in enumerate(feed)]
     found = rows_of(contract, judge(contract, check(contract, records_of(messages))), "run").counts
     assert len(messages) == 1500
