@@ -43,8 +43,8 @@ class Sample:
     read_as: str | None
     """That of them all."""
     by_id: dict[str, dict[str, Any]]
-    """Those that are objects, parsed as strict JSON is. A CSV cell is its text, or None; Parquet's decimals and times
-    are text."""
+    """Those that are objects, parsed as strict JSON is. A CSV cell is its text, or None; the decimals and times of
+    Parquet and Avro are text."""
     is_whole: bool
 
     @property
@@ -61,8 +61,13 @@ class Sample:
 
     @property
     def shape(self) -> dict[str, Any] | None:
-        """A Parquet file's declared types, as in `typed_columns`."""
-        return json.loads(self.read_as).get("columns") if self.read_as else None
+        """A Parquet or Avro file's declared types, as in `typed_columns`."""
+        settings = json.loads(self.read_as or "{}")
+        if "schema" in settings:
+            from eventgate.formats.files.avro_sample import declared_shape  # its library is slow to import
+
+            return declared_shape(settings["schema"])
+        return settings.get("columns")
 
 
 def sample_file(location: str, files: FilesSpec, *, scratch: str, rows: int = SAMPLE_ROWS) -> Sample:
@@ -76,7 +81,7 @@ def sample_file(location: str, files: FilesSpec, *, scratch: str, rows: int = SA
         share = (rows - len(taken)) // (count - done)
         is_whole &= len(records) <= share
         taken = pa.concat_tables([taken, records[:share]])
-    return Sample(file, taken, read_as, _parsed(file, files, taken), is_whole)
+    return Sample(file, taken, read_as, _parsed(file, files, taken, read_as), is_whole)
 
 
 def with_every_group(
@@ -105,10 +110,10 @@ def with_every_group(
                 parts.append(records.take(pc.indices_nonzero(pc.equal(found, group))[:lacking]))
                 counts[group] += len(parts[-1])
     records = pa.concat_tables(parts).sort_by("record_id")
-    return replace(sample, records=records, by_id=_parsed(sample.file, files, records))
+    return replace(sample, records=records, by_id=_parsed(sample.file, files, records, sample.read_as))
 
 
-def _parsed(file: InputFile, files: FilesSpec, records: pa.Table) -> dict[str, dict[str, Any]]:
+def _parsed(file: InputFile, files: FilesSpec, records: pa.Table, read_as: str | None) -> dict[str, dict[str, Any]]:
     payloads = flat(records["payload"])
     values: Iterable[Any]
     if (layout := file.csv) and len(records):
@@ -117,6 +122,10 @@ def _parsed(file: InputFile, files: FilesSpec, records: pa.Table) -> dict[str, d
         texts = ([None if text in null_values else text for text in column.to_pylist()] for column in columns)
         rows = zip(malformed, *texts, strict=True)
         values = (None if bad else dict(zip(names, cells, strict=True)) for bad, *cells in rows)
+    elif file.kind == "avro" and read_as:
+        from eventgate.formats.files.avro_sample import decoded  # its library is slow to import
+
+        values = decoded(json.loads(read_as)["schema"], payloads.to_pylist())
     else:
         values = map(read_payload, payloads.to_pylist())
     pairs = zip(records["record_id"].to_pylist(), values, strict=True)
@@ -126,8 +135,8 @@ def _parsed(file: InputFile, files: FilesSpec, records: pa.Table) -> dict[str, d
 def file_columns(location: str, files: FilesSpec, *, scratch: str) -> list[tuple[str, str]]:
     """Each column's name as written, dotted if nested, and its type, in file order.
 
-    Parquet declares its types. In JSON they are those seen in a sample, joined by `|` if there are several, and `null`
-    if there are none. Every CSV column is `text`: only a contract says what it holds.
+    Parquet and Avro declare their types. In JSON they are those seen in a sample, joined by `|` if there are several,
+    and `null` if there are none. Every CSV column is `text`: only a contract says what it holds.
     """
     sample = sample_file(location, files, scratch=scratch)
     if sample.kind == "csv":

@@ -19,7 +19,7 @@ _MOST_NAMED = 5
 class Rejected(NamedTuple):
     code: str
     lines: list[int]
-    """Of all its records. In a document or a Parquet file they are row numbers."""
+    """Of all its records. In a document, Parquet or Avro they are row numbers."""
     why: str
 
     def __str__(self) -> str:

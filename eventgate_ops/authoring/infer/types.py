@@ -30,7 +30,7 @@ class Proposal:
 
 
 def propose(name: str, values: list[Any], *, untyped: bool, declared: Any, timezone: str | None) -> Proposal:
-    """`values` has no nulls. They are all text if `untyped`; `declared` is the kind of a Parquet column."""
+    """`values` has no nulls. They are all text if `untyped`; `declared` is the kind of a Parquet or Avro column."""
     kinds = set(map(type, values))
     if epoch := _of_epochs(name, values, kinds, untyped):
         return epoch

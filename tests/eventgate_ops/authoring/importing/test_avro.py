@@ -1,10 +1,14 @@
 import json
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from io import BytesIO
 from pathlib import Path
 
+import fastavro
 import pytest
 
 from eventgate.loading import load_contract
-from tests.eventgate_ops.authoring.drafts import columns
+from tests.eventgate_ops.authoring.drafts import columns, stored_event
 
 
 def record(name, **types):
@@ -27,6 +31,35 @@ ORDER = record(
     lines={"type": "array", "items": record("Line", weight="double", gift="boolean")},
     tags={"type": "array", "items": "string"},
 )
+RECORD = {
+    "id": 1,
+    "at": datetime(2026, 1, 31, 10, tzinfo=UTC),
+    "day": date(2026, 1, 31),
+    "total": Decimal("12.50"),
+    "state": "NEW",
+    "to": {"city": "Rio", "floor": None},
+    "sender": None,
+    "lines": [{"weight": 0.1, "gift": False}],
+    "tags": ["a"],
+}
+
+
+def test_the_contract_accepts_a_message_of_its_schema(imported, eventgate):
+    more = record(
+        "More",
+        raw="bytes",
+        labels={"type": "map", "values": "int"},
+        either=["int", "string"],
+        local=logical("long", "local-timestamp-millis"),
+        clock=logical("int", "time-millis"),
+        nothing="null",
+    )
+    schema = ORDER | {"fields": ORDER["fields"] + more["fields"]}
+    values = {"raw": b"\xff", "labels": {"a": 1}, "either": "x", "local": 1000, "clock": 1000, "nothing": None}
+    fastavro.schemaless_writer(payload := BytesIO(), schema, RECORD | values)
+    contract, _ = imported(schema, name="order.avsc")
+    row = stored_event(eventgate, contract, payload.getvalue(), "total, to_city, raw, labels, clock, epoch(local)")
+    assert row == (Decimal("12.50"), "Rio", "/w==", '{"a":1}', "00:00:01", 1)
 
 
 def test_an_avro_schema_gives_a_payload_contract(imported):

@@ -1,8 +1,10 @@
 from pathlib import Path
 
 import pytest
+from google.protobuf import json_format, message_factory
 
-from tests.eventgate_ops.authoring.drafts import columns
+from eventgate.formats.payloads.binary.protobuf_schema import message_type
+from tests.eventgate_ops.authoring.drafts import columns, stored_event
 
 ORDER = """
 syntax = "proto3";
@@ -33,7 +35,7 @@ message Line { double weight = 1; }
 """
 
 
-def test_a_proto_file_gives_a_payload_contract(imported):
+def test_a_proto_file_gives_a_payload_contract(imported, eventgate):
     Path("address.proto").write_text('syntax = "proto2"; package shop; message Address { required string city = 1; }')
     contract, lost = imported(ORDER, "--identity", "id", name="order.proto")
     assert (contract.name, contract.spec.payload.message) == ("Order", "shop.Order")
@@ -55,6 +57,14 @@ def test_a_proto_file_gives_a_payload_contract(imported):
     }
     assert [where for where, _ in lost] == ["count", "labels", "token", "parent"]
     assert (contract.field("state").spec.one_of, contract.field("card").sensitive) == (["NEW", "NO"], True)
+
+    values = {"id": "O-1", "at": "2026-01-31T10:00:00Z", "day": {"year": 2026, "month": 1, "day": 31}, "gift": False}
+    values |= {"serial": 2**64 - 1, "lines": [{}], "labels": {"a": 1}, "token": "/w==", "parent": {"id": "O-0"}}
+    (file,) = contract.schemas.values()
+    message = message_factory.GetMessageClass(message_type(file.descriptors, "shop.Order"))()
+    payload = json_format.ParseDict(values, message).SerializeToString()
+    row = stored_event(eventgate, contract, payload, "serial, state, gift, token, count, _extra")
+    assert row == (2**64 - 1, "NEW", False, "/w==", None, None)
 
 
 def test_one_of_several_messages_has_to_be_named(imported, refusal):

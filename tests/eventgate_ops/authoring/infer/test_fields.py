@@ -3,6 +3,7 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 from pathlib import Path
 
+import fastavro
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -15,6 +16,7 @@ from eventgate.formats.files import plan_file, read_split
 from eventgate.loading import load_contract
 from eventgate_ops.authoring.infer import infer_contract
 from tests import till_export
+from tests.eventgate_ops.authoring.importing.test_avro import ORDER, RECORD
 
 
 def values_under(contract, path):
@@ -100,6 +102,16 @@ def test_parquet_keeps_its_declared_types(tmp_path):
     draft = infer_contract(str(tmp_path / "a.parquet"), FilesSpec(), timezone="Europe/London")
     assert values_under(draft.contract, tmp_path / "a.parquet") == [row | {"at": noon.replace(hour=11)}]
     assert draft.doubts == []
+
+
+@pytest.mark.parametrize("by", [None, "state"])
+def test_so_does_an_avro_file(tmp_path, by):
+    with open(tmp_path / "a.avro", "wb") as file:
+        fastavro.writer(file, ORDER, [RECORD, RECORD | {"id": 2, "state": "NO"}])
+    draft = infer_contract(str(tmp_path / "a.avro"), FilesSpec(), by=by)
+    assert (draft.trial.accepted, draft.contract.event_time.name) == (2, "at")
+    first = values_under(draft.contract, tmp_path / "a.avro")[0]
+    assert all(first[name] == RECORD[name] for name in ("id", "at", "day", "total", "lines", "tags"))
 
 
 def test_an_identity_found_by_chance_is_a_doubt(tmp_path):
