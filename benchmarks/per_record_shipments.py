@@ -20,7 +20,12 @@ from apache_beam.options.pipeline_options import PipelineOptions
 from google.protobuf import descriptor_pb2, message_factory
 
 ID, COUNTRY = re.compile(r"S-[0-9]{1,12}").fullmatch, re.compile(r"[A-Z]{2}").fullmatch
+AMOUNT = re.compile(r"-?[0-9]{1,29}(\.[0-9]{1,2})?").fullmatch
 SERVICES = {1: "STANDARD", 2: "EXPRESS"}
+
+
+def amount(text):
+    return Decimal(text) if AMOUNT(text) else None
 
 
 def avro_reader(text):
@@ -45,7 +50,8 @@ def protobuf_reader(descriptors):
         one = parse(data)
         parcels, to = [(parcel.barcode, parcel.grams) for parcel in one.parcels], one.recipient
         due = date(one.due_on.year, one.due_on.month, one.due_on.day) if one.HasField("due_on") else None
-        values = (one.shipped_at.ToDatetime(), SERVICES.get(one.service), Decimal(one.postage), due)
+        at = one.shipped_at.ToDatetime() if one.HasField("shipped_at") else None
+        values = (at, SERVICES.get(one.service), amount(one.postage), due)
         return one.shipment_id, *values, to.email, to.country, parcels
 
     return read
@@ -71,8 +77,9 @@ class Parse(beam.DoFn):
             yield rejection(line, ["payload-syntax"])
             return
         checks = {
+            "shipped_at-missing": at,
             "service-value": service in ("STANDARD", "EXPRESS"),
-            "postage-value": postage >= 0,
+            "postage-value": postage is not None and postage >= 0,
             "country-format": COUNTRY(country),
             "parcels.grams-value": all(grams > 0 for _, grams in parcels),
         }
@@ -80,7 +87,7 @@ class Parse(beam.DoFn):
         if not ID(event):
             yield rejection(line, [*reasons, "shipment_id-format"])
             return
-        row = [event, at.isoformat(), service, str(postage), due and due.isoformat(), email, country, parcels]
+        row = [event, str(at), service, str(postage), due and due.isoformat(), email, country, parcels]
         yield event, (line, "" if reasons else json.dumps(row), " ".join(reasons))
 
 

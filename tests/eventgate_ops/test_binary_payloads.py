@@ -55,7 +55,7 @@ def test_generate_promises_what_run_finds(eventgate, tmp_path, format_, flags):
     assert eventgate("drift", "made.jsonl", *flags).json["recordsRead"] == 600
 
 
-@pytest.mark.parametrize("format_", FORMATS)
+@pytest.mark.parametrize(("format_", "address"), [("avro", "duckdb"), ("protobuf", "bigquery")], indirect=["address"])
 def test_evidence_is_shown_decoded_and_can_be_corrected(eventgate, tmp_path, address, format_):
     sent, store = WRITERS[format_](shipment(1, service="UNSET")), ("--store", address)
     deliver(open_store(address), {"1": sent, "2": sent[:-1]}, contract_file(tmp_path, format_))

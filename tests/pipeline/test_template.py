@@ -57,11 +57,22 @@ def test_the_batch_graph_translates():
         [STREAM, "--store=s.duckdb"],
         [STREAM, "--evidence_dir=here"],
         ["--subscription=s"],
+        [STREAM, "--envelope=pubsub"],
     ],
 )
 def test_a_launch_that_cannot_work_fails_at_once(arguments, capsys):
     assert main.main([*DATAFLOW, *arguments]) == 2
     assert "invalid input: " in capsys.readouterr().err
+
+
+def test_a_batch_job_reads_avro_messages(eventgate, tmp_path):
+    contract = ROOT / "templates/contracts/shipments.yaml"
+    made = eventgate("generate", "--records", 100, "--contract", contract, "--envelope", "pubsub", "--json")
+    (tmp_path / "in.jsonl").write_text(made.out)
+    eventgate("setup", "--contract", contract)
+    options = ["--input=in.jsonl", "--envelope=pubsub", "--store=shipments.duckdb", f"--contract={contract}"]
+    assert main.main([*options, f"--temp_location={tmp_path}/t"]) == 0
+    assert eventgate("status", "--store", "shipments.duckdb", "--json").json.items() >= json.loads(made.err).items()
 
 
 def test_the_entry_point_runs_a_batch_job(eventgate, tmp_path):
@@ -87,7 +98,7 @@ def test_metadata_template_terraform_and_options_agree():
     assert parameters.keys() == defaults.keys()
     assert {name for name, parameter in parameters.items() if not parameter["isOptional"]} == {"store", "contract"}
     good = {"subscription": "projects/p/subscriptions/s", "input": "gs://b/*,gs://c/d", "store": "bq://p-1.d"}
-    good |= {"contract": "gs://b/c.yaml", "evidence_dir": "gs://b/e"}
+    good |= {"contract": "gs://b/c.yaml", "evidence_dir": "gs://b/e", "envelope": "pubsub"}
     variables = (TERRAFORM / "job/variables.tf").read_text()
     for name, default in defaults.items():
         (pattern,) = parameters[name]["regexes"]

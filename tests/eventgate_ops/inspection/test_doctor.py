@@ -33,6 +33,7 @@ def test_each_trap_is_named(pubsub, eventgate):
     outcome = eventgate("doctor", "--subscription", subscription, "--json")
     assert outcome.status == 1
     assert results(outcome) == {
+        "schema": "ok",
         "reader": "ok",
         "subscription": "ok",
         "exactly-once": "ok",

@@ -4,11 +4,13 @@ Keys are the names in the .proto file. A field that can be unset and is unset is
 A field that the schema does not have is kept as the key `#NUMBER`, so that `unknown_fields` decides on it.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
 from google.protobuf import json_format, message_factory
-from google.protobuf.descriptor import Descriptor, FieldDescriptor
+from google.protobuf.descriptor import Descriptor, FieldDescriptor, FileDescriptor
+from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from google.protobuf.message import DecodeError, Message
 from google.protobuf.unknown_fields import UnknownFieldSet
 
@@ -92,6 +94,8 @@ class ProtobufDecoder:
         if field.enum_type:
             names = _names(field)
             return lambda number: names.get(number, number)
+        if field.type == FieldDescriptor.TYPE_STRING:
+            return None if _is_proto3(field.file) else _text
         return _SCALARS.get(field.type)
 
     def _members_of(self, type_: Descriptor) -> dict[str, Layout]:
@@ -142,6 +146,11 @@ def _key(key: Any) -> str:
     return str(key).lower() if type(key) in (bool, int) else _text(key)
 
 
+@functools.lru_cache(maxsize=64)
+def _is_proto3(file: FileDescriptor) -> bool:
+    return FileDescriptorProto.FromString(file.serialized_pb).syntax == "proto3"
+
+
 def _text(value: str | bytes) -> str:
     """In proto2, the runtime hands over text that is not UTF-8 as bytes."""
     return value if isinstance(value, str) else value.decode()
@@ -159,5 +168,4 @@ def _unknown(fields: UnknownFieldSet) -> dict[str, list[Any]]:
 _SCALARS: dict[int, Convert] = {
     FieldDescriptor.TYPE_DOUBLE: double_value,
     FieldDescriptor.TYPE_FLOAT: float_value,
-    FieldDescriptor.TYPE_STRING: _text,
 }

@@ -1,5 +1,6 @@
 """The JSON values that stand for what JSON has no type for. Nothing is rounded, and no value makes these raise."""
 
+import functools
 import math
 from collections.abc import Callable
 from datetime import date, timedelta
@@ -12,8 +13,11 @@ Convert = Callable[[Any], Any]
 
 _EPOCH = date(1970, 1, 1)
 _DAY = 86_400
+_SECONDS = [f"{second:02d}" for second in range(60)]
+_MINUTES = [f"{hour}:{minute}:" for hour in _SECONDS[:24] for minute in _SECONDS]
 
 
+@functools.lru_cache(maxsize=4096)
 def date_text(days: int) -> str:
     """A year that has no four digits is spelt out too, for the field to refuse."""
     try:
@@ -27,7 +31,9 @@ def clock_text(seconds: int, nanos: int) -> str:
 
 
 def local_text(seconds: int, nanos: int) -> str:
-    return f"{date_text(seconds // _DAY)}T{clock_text(seconds % _DAY, nanos)}"
+    return (
+        f"{date_text(seconds // _DAY)}T{_MINUTES[seconds // 60 % 1440]}{_SECONDS[seconds % 60]}{fraction_text(nanos)}"
+    )
 
 
 def fraction_text(nanos: int) -> str:
