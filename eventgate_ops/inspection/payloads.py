@@ -81,18 +81,18 @@ def as_corrected(row: dict[str, Any]) -> Kept | None:
     return Kept(row["record_id"], row["correction"], row["attributes"], of_correction(row["read_as"]))
 
 
-def _decoded(contract: Contract, kept: Kept) -> bytes:
-    """The payload itself, if it needs no decoding or does not decode."""
+def _decoded(contract: Contract, kept: Kept) -> bytes | None:
+    """The payload itself, if it needs no decoding. None if it does not decode."""
     decoding = kept.decoding(contract)
-    text = next(decoding.texts([kept.payload])) if decoding else None
-    return text if isinstance(text, bytes) else kept.payload
+    text = next(decoding.texts([kept.payload])) if decoding else kept.payload
+    return text if isinstance(text, bytes) else None
 
 
 def document(contract: Contract, kept: Kept) -> dict[str, Any] | None:
     """The payload as a JSON object of the same meaning. None if it cannot be read as one."""
     payload, settings = kept.payload, settings_of(kept.read_as)
     if settings.get("kind") != "csv":
-        value = None if settings.get("kind") == "envelope" else read_payload(_decoded(contract, kept))
+        value = None if settings.get("kind") == "envelope" else read_payload(_decoded(contract, kept) or b"")
         return value if isinstance(value, dict) else None
     header = settings["header"]
     columns, malformed = split_rows(pa.array([payload]), len(header), settings["delimiter"], settings["encoding"])
@@ -138,7 +138,8 @@ def shown_payload(contract: Contract, masking: Masking, kept: Kept | None) -> st
     if kept is None:
         return None
     if not masking.columns:
-        return _decoded(contract, kept).decode(settings_of(kept.read_as).get("encoding", "utf-8"), "backslashreplace")
+        text = _decoded(contract, kept) or kept.payload
+        return text.decode(settings_of(kept.read_as).get("encoding", "utf-8"), "backslashreplace")
     parsed = document(contract, kept)
     return MASK if parsed is None else strict_json.dumps(masked_document(contract, masking, parsed))
 

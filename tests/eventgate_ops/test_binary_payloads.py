@@ -55,6 +55,44 @@ def test_generate_promises_what_run_finds(eventgate, tmp_path, format_, flags):
     assert eventgate("drift", "made.jsonl", *flags).json["recordsRead"] == 600
 
 
+SHARED = """syntax = "proto3"; import "google/protobuf/timestamp.proto"; import "google/type/decimal.proto";
+message Event {
+  enum Size { SMALL = 0; LARGE = 1; }
+  message Paid { google.type.Decimal amount = 1; google.protobuf.Timestamp at = 2; }
+  int32 id = 1; string type = 2; Size size = 3; bytes token = 4;
+  repeated double marks = 5; map<string, string> tags = 6;
+  oneof body { Paid paid = 7; string name = 8; }
+}"""
+CASES = """name: c
+version: 1
+payload: {format: protobuf, schema: s.proto}
+identity: id
+fields: {id: {type: integer}, type: {type: string, attribute: type}}
+variants:
+  by: type
+  cases:
+    paid:
+      fields:
+        amount: {type: decimal, scale: 2, path: paid.amount, decimal_separator: ","}
+        at: {type: timestamp, format: epoch_s, path: paid.at}
+    named:
+      fields: {name: {type: string}, size: {type: string}, token: {type: string}, tags: {type: json}}
+    marked:
+      fields: {marks: {type: array, items: float}}
+"""
+
+
+def test_generate_fits_each_case_to_one_schema(eventgate, tmp_path):
+    (tmp_path / "s.proto").write_text(SHARED)
+    (tmp_path / "c.yaml").write_text(CASES)
+    flags = ("--contract", "c.yaml", "--envelope", "pubsub", "--json")
+    made = eventgate("generate", "--records", 300, "--seed", 99, *flags)
+    (tmp_path / "made.jsonl").write_text(made.out)
+    assert promised(eventgate("run", "made.jsonl", *flags).json) == promised(json.loads(made.err))
+    cases = eventgate("status", "--store", "c.duckdb", "--json").json["variants"]
+    assert len(cases) == 3 and all(case["acceptedEvents"] > 50 for case in cases.values())
+
+
 @pytest.mark.parametrize(("format_", "address"), [("avro", "duckdb"), ("protobuf", "bigquery")], indirect=["address"])
 def test_evidence_is_shown_decoded_and_can_be_corrected(eventgate, tmp_path, address, format_):
     sent, store = WRITERS[format_](shipment(1, service="UNSET")), ("--store", address)
@@ -101,8 +139,9 @@ def test_a_feed_that_turns_from_json_to_avro_is_replayed_and_its_resends_are_dup
     write_lines(tmp_path / "old.jsonl", [as_json(shipment(1)), as_json(shipment(2, postage="-1.00"))])
     eventgate("run", "old.jsonl", "--contract", first)
     deliver(store, {"m1": as_avro(shipment(1)), "m3": as_avro(shipment(3))}, first)
-    second = contract_file(tmp_path, "avro", 2, ("scale: 2, min: 0", "scale: 2"))
-    found = confirmed(eventgate, "replay", "--all", "--contract", second)
+    second = contract_file(tmp_path, "avro", 2, ("scale: 2, min: 0", "scale: 2, compare: false"))
+    eventgate("migrate", second, "--store", store.address, "--apply", "--reference", "M-1", "--note", "Avro")
+    found = confirmed(eventgate, "replay", "--all", "--store", store.address)
     assert [found[key] for key in ("acceptedEvents", "duplicateRecords", "quarantinedRecords")] == [2, 1, 0]
 
 

@@ -108,7 +108,7 @@ def test_metadata_template_terraform_and_options_agree():
             assert re.search(rf'variable "{name}" {{[^}}]*default = "?{default}"?\n', variables)
     job = (TERRAFORM / "job/main.tf").read_text()
     passed = set(re.findall(r"(\w+) += var", job.partition("parameters =")[2]))
-    assert passed == parameters.keys() - {"input"} | {"max_num_workers", "worker_machine_type"}
+    assert passed == parameters.keys() - {"input", "envelope"} | {"max_num_workers", "worker_machine_type"}
     assert not re.search(r"^ +(max_workers|machine_type|temp_location|staging_location) +=", job, re.MULTILINE)
     assert {*re.findall(r"var\.(\w+)", job), "work_bucket"} == set(re.findall(r'variable "(\w+)"', variables))
 

@@ -79,12 +79,7 @@ def _records(content: Content, reader: AvroBinary, codec: str, sync: bytes) -> I
             raise InvalidInput("a block is over 256 MiB; export it in smaller blocks")
         if _take(content, _SYNC) != sync or not 0 <= count <= len(block):
             raise ValueError("not a block")
-        stream, start = BytesIO(block), 0
-        for _ in range(count):
-            reader.read(stream, len(block))
-            yield block[start : (start := stream.tell())]
-        if start != len(block):
-            raise ValueError("bytes follow the block's records")
+        yield from reader.split(block, count)
 
 
 def _value(content: Content, type_: Any, most_bytes: int) -> Any:

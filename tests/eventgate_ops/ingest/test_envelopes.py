@@ -50,6 +50,12 @@ def test_a_backfill_has_attributes(eventgate, tmp_path):
     assert [list(row.values()) for row in rows] == [["a", "1", PUBLISHED], ["b", "2", PUBLISHED]]
 
 
+def test_a_json_array_of_messages_and_a_file_without_any(eventgate, tmp_path):
+    (tmp_path / "m.json").write_text(json.dumps([json.loads(envelope(n, payment(f"e{n}"))) for n in (1, 2)], indent=1))
+    (tmp_path / "m.jsonl").write_text("\n\n")
+    assert [counts(run(eventgate, name).json)[:2] for name in ("m.jsonl", "m.json")] == [[0, 0], [2, 2]]
+
+
 def test_a_line_that_is_no_message_is_a_rejection_with_the_line_as_evidence(eventgate, tmp_path):
     good = json.loads(envelope(1, payment("a")))
     changes = [{"messageId": one} for one in (None, "", 7, "a@b")] + [{"publishTime": one} for one in (None, "today")]
@@ -77,6 +83,7 @@ def test_what_a_stream_stored_is_redelivered(eventgate, tmp_path, address, monke
         "2": "rejected",
         "5": "duplicate",
     }
+    assert run(eventgate, "*.jsonl", "--store", address, "--max-rejected", 0).status == 0
     assert eventgate("status", "--store", address, "--json").json["balanced"]
     assert eventgate("verify", "--store", address, "--since", "1h", "--json").json["gaps"] == []
 

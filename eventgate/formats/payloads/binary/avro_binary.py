@@ -6,6 +6,9 @@ a *plan*: another schema for the same bytes, in which each such place has a logi
 """
 
 import re
+import threading
+from collections.abc import Iterator
+from functools import partial
 from io import BytesIO
 from typing import Any, NoReturn
 
@@ -28,6 +31,7 @@ for _base in ("null", "int", "long", "float", "double", "bytes", "fixed", "array
     LOGICAL_READERS[f"{_base}-{_OURS}"] = _apply
 
 _MAY_OVERFLOW = re.compile(rb"[\x80-\xff]{9}").search
+_number = threading.local()
 _TRUTHS = {b"\x00": False, b"\x01": True}
 
 
@@ -44,14 +48,24 @@ class AvroBinary:
     def decode(self, payload: bytes) -> Any:
         """Raises ValueError unless the bytes are exactly one value."""
         stream = _CheckedNumbers(payload) if _MAY_OVERFLOW(payload) else BytesIO(payload)
-        value = self.read(stream, len(payload))
+        self._allowance.renew(len(payload))
+        value = self._read(stream)
         if stream.tell() != len(payload):
             raise ValueError("bytes follow the record")
         return value
 
-    def read(self, stream: BytesIO, size: int) -> Any:
+    def split(self, block: bytes, count: int) -> Iterator[bytes]:
+        """The bytes of each value. Raises ValueError unless the block is exactly so many."""
+        stream, start = BytesIO(block), 0
+        self._allowance.renew(len(block))
+        for _ in range(count):
+            self._read(stream)
+            yield block[start : (start := stream.tell())]
+        if start != len(block):
+            raise ValueError("bytes follow the last record")
+
+    def _read(self, stream: BytesIO) -> Any:
         """The next value. In memory, a read gives at most what is there, whatever length was asked for."""
-        self._allowance.renew(size)
         try:
             return fastavro.schemaless_reader(stream, self._root)["value"]  # type: ignore[call-overload, index]
         except (EOFError, LookupError, OverflowError) as error:
@@ -98,12 +112,15 @@ class AvroBinary:
             return _converted({"type": "fixed", "size": 1}, _TRUTHS.__getitem__)
         if kind == "enum":
             return _converted(plain, dict(enumerate(type_["symbols"])).__getitem__)
-        if logical := logical_of(type_):
+        logical = logical_of(type_)
+        if kind in ("bytes", "fixed"):
+            return _converted(plain, partial(_not_a_number, logical.convert if logical else bytes))
+        if logical:
             convert = logical.convert
             return _converted(plain, (lambda value: convert(_int32(value))) if kind == "int" else convert)
         if check := _CHECKS.get(kind):
             return _converted(plain, check)
-        return plain if kind == "fixed" else kind
+        return kind
 
 
 class _Union(list[Type]):
@@ -120,17 +137,25 @@ class _Union(list[Type]):
 class _CheckedNumbers(BytesIO):
     """Refuses a number of over 64 bits, which fastavro would cut. It reads a number one byte at a time."""
 
-    _continued = 0
+    def __init__(self, payload: bytes) -> None:
+        super().__init__(payload)
+        _number.continued = 0
 
     def read(self, size: int | None = -1) -> bytes:
         data = BytesIO.read(self, size)
         if len(data) != 1 or size != 1:
-            self._continued = 0
-        elif self._continued == 9 and data[0] > 1:
+            _number.continued = 0
+        elif _number.continued == 9 and data[0] > 1:
             raise OverflowError
         else:
-            self._continued = self._continued + 1 if data[0] > 127 else 0
+            _number.continued = _number.continued + 1 if data[0] > 127 else 0
         return data
+
+
+def _not_a_number(convert: Convert, data: bytes) -> Any:
+    """A value of one byte is read as a number's bytes are, and must not count for the next number."""
+    _number.continued = 0
+    return convert(data)
 
 
 def _converted(plan: dict[str, Any], convert: Convert) -> dict[str, Any]:

@@ -120,6 +120,11 @@ def test_a_length_allocates_no_more_than_the_payload_could_hold(type_, length):
         tracemalloc.stop()
 
 
+def test_a_high_byte_before_a_long_number_is_no_part_of_it():
+    pair = {"type": "record", "name": "P", "fields": [{"name": "a", "type": "bytes"}, {"name": "b", "type": "long"}]}
+    assert decoder(pair).from_binary(b"\x02\xff" + long(2**60)) == {"v": {"a": b"\xff", "b": 2**60}}
+
+
 def test_a_recursive_type_is_followed_to_the_greatest_depth():
     linked = decoder(["null", "R"])
     assert linked.from_binary(b"\x02\x02\x00") == {"v": {"v": {"v": None}}}

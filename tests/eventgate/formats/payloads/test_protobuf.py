@@ -57,6 +57,15 @@ def test_both_encodings_give_the_value_and_the_zeros(decoder, mapped, decoded):
     assert plain(decoder.from_json(json.dumps(mapped).encode(), mapped)) == expected
 
 
+def test_proto2_has_presence_required_fields_and_only_utf8():
+    text = 'syntax = "proto2"; message Old { required string id = 1; optional int32 n = 2 [default = 5]; }'
+    old = ProtobufDecoder(compile_proto("old.proto", {"old.proto": text}), None)
+    assert old.from_binary(b"\x0a\x01a") == {"id": "a"}
+    for data in (b"\x10\x01", b"\x0a\x01\xff"):
+        with pytest.raises(ValueError):
+            old.from_binary(data)
+
+
 def test_a_field_that_the_schema_lacks_is_kept_under_its_number(decoder):
     assert plain(decoder.from_binary(b"\x80\x01\x05")) == ZEROS | {"#16": [5]}
 
