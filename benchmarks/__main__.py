@@ -5,7 +5,7 @@ import importlib
 import tempfile
 from pathlib import Path
 
-KEEP_INPUTS = ("batch", "variants", "binary", "streaming", "size")
+KEEP_INPUTS = ("batch", "variants", "binary", "protection", "streaming", "size")
 SECTIONS = (*KEEP_INPUTS, "desk", "console", "reconcile", "settling", "cost")
 
 parser = argparse.ArgumentParser(description=__doc__)

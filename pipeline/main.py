@@ -34,6 +34,7 @@ from eventgate.support import locations
 from eventgate.support.durations import parse_duration
 from eventgate.support.errors import InvalidInput, RunFailed
 from eventgate.support.run_ids import new_run_id
+from eventgate.support.secret import read_secret
 from pipeline.graphs import StreamJob, gate_files, gate_stream
 from pipeline.options import GateOptions
 
@@ -59,6 +60,7 @@ def build(argv: Sequence[str]) -> beam.Pipeline:
         raise InvalidInput("--store must be bq://project.dataset; for DuckDB use `eventgate stream` or `eventgate run`")
     offline = options.view_as(TestOptions).dry_run
     if not offline:
+        read_secret(contract.secret)
         load_lookups(contract)
         if found := store.schema.mismatches(contract):
             raise InvalidInput(found[0])
@@ -85,7 +87,8 @@ def _add_stream(
     if not re.fullmatch(r"projects/[^/]+/subscriptions/[^/]+", given.subscription):
         raise InvalidInput("--subscription must be written as projects/PROJECT/subscriptions/NAME")
     folder = given.evidence_dir or locations.join(_temp_location(options, "."), "eventgate-evidence")
-    appender = Appender(store, OverflowFolder(locations.absolute(_shared(options, "--evidence_dir", folder))))
+    folder = locations.absolute(_shared(options, "--evidence_dir", folder))
+    appender = Appender(store, OverflowFolder(folder, contract.secret))
     stored_as = {} if offline else store.existing().stored_as(contract)
     job = StreamJob(
         contract, new_run_id("job"), given.subscription, appender, stored_as, given.window, given.memory, given.shards

@@ -13,6 +13,7 @@ from tests import cloud_storage, emulators, longest_first
 NOWHERE = "127.0.0.1:9"
 os.environ.update(dict.fromkeys(("GCE_METADATA_HOST", "GCE_METADATA_IP", "GCE_METADATA_ROOT"), NOWHERE))
 os.environ.update(dict.fromkeys(("PUBSUB_EMULATOR_HOST", "BIGQUERY_STORAGE_EMULATOR_HOST"), NOWHERE))
+os.environ["SECRET_MANAGER_EMULATOR_HOST"] = NOWHERE
 os.environ.update(dict.fromkeys(("BIGQUERY_EMULATOR_HOST", "STORAGE_EMULATOR_HOST"), f"http://{NOWHERE}"))
 os.environ["NO_GCE_CHECK"] = os.environ["GCSFS_NO_TELEMETRY"] = "true"
 os.environ.pop("EVENTGATE_STORE", None)
@@ -74,6 +75,14 @@ def bigquery(_bigquery_process):
     with _exported(_bigquery_process) as emulator:
         yield emulator
         emulator.delete_datasets()
+
+
+@pytest.fixture
+def faults(bigquery, monkeypatch):
+    from tests.write_faults import failing_writes
+
+    with failing_writes(bigquery, monkeypatch) as pending:
+        yield pending
 
 
 @pytest.fixture(scope="session")

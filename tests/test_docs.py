@@ -70,7 +70,7 @@ def test_the_example_tests_pass(page):
     example()
 
 
-@pytest.mark.parametrize("page", ["variants.md", "change-feeds.md"])
+@pytest.mark.parametrize("page", ["variants.md", "change-feeds.md", "personal-data.md"])
 def test_a_guides_contract_loads(page):
     assert parse_contract(blocks(ROOT / "docs" / page, "yaml")[0]).version == 1
 

@@ -11,6 +11,7 @@ from eventgate.judging.rows import VERDICT_TABLES
 from eventgate.loading import load_contract
 from eventgate.support.durations import Duration
 from eventgate.support.run_ids import new_run_id
+from eventgate.support.secret import read_secret
 
 from .batches import Batch, decoded
 from .count import Count
@@ -37,7 +38,7 @@ class Gate(beam.PTransform):
     Each record comes out once, as accepted, duplicate or rejected, when its window closes. The time received is the
     element's timestamp. `window` defaults to 60 seconds for a stream; a bounded input is by default judged all
     together. Earlier windows are remembered for at least `memory`, and late data is judged, never dropped. A mistake in
-    the contract or the settings raises InvalidInput here, before the pipeline runs.
+    the contract or the settings, or a missing secret, raises InvalidInput here, before the pipeline runs.
     """
 
     def __init__(
@@ -51,6 +52,7 @@ class Gate(beam.PTransform):
     ) -> None:
         super().__init__()
         contract, run_id = load_contract(contract), run_id or new_run_id("gate")
+        read_secret(contract.secret)
         self._contract = contract
         self._parse_stream = Parse(contract, window=WINDOW if window is None else window, shards=shards)
         self._parse_bounded = Parse(contract, window=window, shards=shards)

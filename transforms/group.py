@@ -22,6 +22,7 @@ from eventgate.loading import load_contract
 from eventgate.streaming.messages import header, records_from, time_of, unpack
 from eventgate.streaming.slices import judge_in_slices
 from eventgate.support.durations import Duration
+from eventgate.support.secret import read_secret
 
 from .batches import Batch, encoded
 from .counters import add_to_counters
@@ -199,7 +200,8 @@ class _JudgeFn(TimedDoFn):
         ledger.judgings, ledger.window = ledger.judgings + 1, end - start
         # The views take a record's earliest verdict, so a shard's times must rise even if it moves to a slower clock.
         ledger.judged_at = max(time.time_ns() // 1000, ledger.judged_at + 1)
-        delivered = records_from(unpack(pieces), source=self.source, salt=f"{self.run_id} {shard} {ledger.judgings}")
+        salt, secret = f"{self.run_id} {shard} {ledger.judgings}", read_secret(self.contract.secret)
+        delivered = records_from(unpack(pieces), source=self.source, salt=salt, secret=secret)
         records, redelivered = without_redeliveries(delivered)
         batches: list[Batch] = []
         counts, message_bytes = Counts(redelivered=redelivered), sum(map(len, pieces)) / len(delivered)

@@ -8,6 +8,7 @@ from typing import Any
 from eventgate.contract import Contract
 from eventgate.judging.counts import Counts
 from eventgate.store import Store
+from eventgate.support.secret import NoSecret, read_secret
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,10 @@ class FileRun:
     contract_read_at: datetime = field(default_factory=lambda: datetime.now(UTC))
     envelope: bool = False
     """The files hold Pub/Sub messages."""
+
+    @property
+    def secret(self) -> NoSecret:
+        return read_secret(self.contract.secret)
 
 
 @dataclass(frozen=True)

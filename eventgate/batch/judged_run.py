@@ -35,7 +35,7 @@ class JudgedRun:
             already_loaded=[file.name for file in plan.repeats],
             examples=examples[:EXAMPLES],
             skipped=sum(one.skipped for one in splits),
-            repeated_loads=frozenset({one.hash for one in plan.repeats} & plan.loads.keys()),
+            repeated_loads=frozenset(plan.loads[one.hash].sha256 for one in plan.repeats if one.hash in plan.loads),
             continued_loads=frozenset(plan.continues.values()),
         )
 

@@ -53,9 +53,10 @@ def plan_run(job: FileRun, files: Iterable[InputFile]) -> Plan:
         if file.hash in loads or file.hash in new:
             repeats.append(file)
             continue
-        new[file.hash], earlier = continued(file, {key: one.size for key, one in loads.items() if _is_from(one, file)})
+        sizes = {key: one.size for key, one in loads.items() if _is_from(one, file)}
+        new[file.hash], earlier = continued(file, sizes, job.secret)
         if earlier:
-            continues[file.hash] = earlier
+            continues[file.hash] = loads[earlier].sha256
     shards = job.shards or shard_count(job.contract, new.values())
     lookups = load_lookups(job.contract)
     return Plan(given, loads, tuple(new.values()), tuple(repeats), continues, uses_store, shards, lookups)
@@ -67,6 +68,8 @@ def loads_of(job: FileRun, catalog: Catalog, files: Sequence[InputFile]) -> dict
     for file in files:
         by_name[file.name].append(file)
     found = job.store.loads.of(hashes, by_name.keys()) if catalog.exists else {}
+    if not all(version.contract.secret for version in catalog.versions):  # those have loaded under plain hashes
+        found = {job.secret.keyed(key): load for key, load in found.items()} | found
     return {
         key: load
         for key, load in found.items()

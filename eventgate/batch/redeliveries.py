@@ -41,7 +41,7 @@ class Redeliveries:
 def find_redeliveries(job: FileRun, staged: Sequence[str], records: int, *, in_store: bool) -> Redeliveries:
     """`staged` has the checked records of each split."""
     changes, count, stored = [], 0, 0
-    for delivered in _by_id(staged, records):
+    for delivered in _by_id(job, staged, records):
         known = job.store.history.publish_times(possible_ids(delivered)) if in_store else None
         fresh, again = without_redeliveries(delivered, known)
         count, stored = count + again, stored + len(known or ())
@@ -57,16 +57,16 @@ def find_redeliveries(job: FileRun, staged: Sequence[str], records: int, *, in_s
 
 
 def count_stored(job: FileRun, staged: Sequence[str], records: int) -> int:
-    return sum(len(job.store.history.publish_times(possible_ids(part))) for part in _by_id(staged, records))
+    return sum(len(job.store.history.publish_times(possible_ids(part))) for part in _by_id(job, staged, records))
 
 
-def _by_id(staged: Sequence[str], records: int) -> Iterator[pa.Table]:
+def _by_id(job: FileRun, staged: Sequence[str], records: int) -> Iterator[pa.Table]:
     """In parts of bounded size, each in file order and with all the records of its ids."""
     count = records // _IDS_AT_ONCE + 1
     for part in range(count if records else 0):
         tables = []
         for number, location in enumerate(staged):
-            table = pa.Table.from_batches(read_all([location], _COLUMNS))
+            table = pa.Table.from_batches(read_all([location], _COLUMNS, job.secret))
             table = table.filter(shard_numbers(flat(table["record_id"]), count) == part) if count > 1 else table
             tables.append(table.sort_by("line").append_column("split", pa.repeat(number, len(table))))
         if len(whole := pa.concat_tables(tables)):

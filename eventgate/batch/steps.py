@@ -73,11 +73,12 @@ def check_split(job: FileRun, split: Split, shards: int) -> Checked:
         checked, bookmarks_in = with_bookmarks(checked, split, line_starts), split
     keys = checked["event_id"]
     by_shard = split_by_shard(checked, pc.coalesce(keys, checked["record_id"]) if keys.null_count else keys, shards)
-    return Checked(len(records), skipped, stage(job.staging, "checked", by_shard), read_as, bookmarks_in)
+    return Checked(len(records), skipped, stage(job.staging, "checked", by_shard, job.secret), read_as, bookmarks_in)
 
 
 def event_ids(job: FileRun, splits: Sequence[Checked]) -> Iterator[pa.RecordBatch]:
-    return read_all((split.location for split in splits), [checked_schema(job.contract).get_field_index("event_id")])
+    columns = [checked_schema(job.contract).get_field_index("event_id")]
+    return read_all((split.location for split in splits), columns, job.secret)
 
 
 def read_history(job: FileRun, plan: Plan, splits: Sequence[Checked], only: pa.Array | None = None) -> StoredHistory:
@@ -108,7 +109,7 @@ def read_history(job: FileRun, plan: Plan, splits: Sequence[Checked], only: pa.A
 
 def _contested(job: FileRun, stored: StoredHistory, shard: int) -> pa.Table:
     columns = [checked_schema(job.contract).get_field_index(name) for name in ("event_id", "fingerprint")]
-    checked = pa.Table.from_batches([read_shard(split.location, shard, columns) for split in stored.splits])
+    checked = pa.Table.from_batches([read_shard(split.location, shard, columns, job.secret) for split in stored.splits])
     return contested_events(checked, _shard_of(stored.history, shard, HISTORY))
 
 
@@ -117,7 +118,7 @@ def _shard_of(staged: Sequence[str], shard: int, schema: pa.Schema | None = None
 
 
 def judge_shard(job: FileRun, stored: StoredHistory, shard: int, only: pa.Array | None = None) -> list[StagedVerdicts]:
-    pieces = [read_shard(split.location, shard) for split in stored.splits]
+    pieces = [read_shard(split.location, shard, secret=job.secret) for split in stored.splits]
     pieces = [stored.redeliveries.applied_to(piece, number) for number, piece in enumerate(pieces)]
     if only is not None:
         pieces = [piece.filter(pc.is_in(piece["event_id"], only)) for piece in pieces]

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from eventgate.checking.columns import Faults, any_fault, read_field
 from eventgate.checking.event_ids import event_ids
 from eventgate.checking.fingerprint import fingerprints
+from eventgate.checking.protected_values import protected
 from eventgate.checking.slot_values import into_slots, slots_type
 from eventgate.contract.model import Contract
 from eventgate.contract.reasons import STAND_ALONE, UNKNOWN_KEY, UNKNOWN_VARIANT, Fault, Reason, catalogue, field_fault
@@ -66,13 +67,16 @@ def check_cells(
     if contract.by and contract.spec.variants and contract.spec.variants.other == "reject" and not form.case:
         faults[UNKNOWN_VARIANT] = ~invalid[contract.by.column]
         faults.pop(UNKNOWN_KEY, None)  # without a case, nothing says which keys it may have
+    if contract.spec.unknown_fields == "drop":
+        faults.pop(UNKNOWN_KEY, None)
     faults = {fault: rows & readable for fault, rows in faults.items()} | alone
     valid = ~any_fault(faults, count)
+    columns, stored = protected(form.fields, columns, contract.secret), form.stored
     added = [
-        event_ids(contract.identity, [columns[field.column] for field in contract.identity]),
-        fingerprints(form.fields, columns, valid) if fingerprinted else pa.nulls(count, pa.binary()),
+        event_ids(stored.identity, [columns[field.column] for field in stored.identity]),
+        fingerprints(stored.fields, columns, valid) if fingerprinted else pa.nulls(count, pa.binary()),
         _fault_sets(contract, faults, valid),
-        into_slots(contract, form.case, columns),
+        into_slots(contract.stored, stored.case, columns),
         pa.nulls(count, pa.string()) if cells.extra is None else cells.extra,
         warnings,
     ]
@@ -85,7 +89,8 @@ def identify(contract: Contract, records: pa.Table) -> pa.Array:
     for rows, _, cells in read_cells(contract.forms[None], records):
         part = records.filter(rows)
         columns, _, _ = _read_fields(contract, contract.identity, part, cells, ~any_fault(_alone(cells), len(part)))
-        found = pc.replace_with_mask(found, pa.array(rows), event_ids(contract.identity, list(columns.values())))
+        stored = protected(contract.identity, columns, contract.secret)
+        found = pc.replace_with_mask(found, pa.array(rows), event_ids(contract.stored.identity, list(stored.values())))
     return found
 
 

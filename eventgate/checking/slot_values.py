@@ -33,7 +33,7 @@ def into_slots(contract: Contract, case: Case | None, columns: Mapping[str, pa.A
 
 
 def field_column(contract: Contract, field: Field, slots: pa.Table) -> pa.Array:
-    """The values of one of `contract.fields`, from a table that has a column for each slot."""
+    """The values of one of `contract.stored.fields`, from a table that has a column for each slot."""
     values, case = flat(slots[contract.slots.of_field[field.column].column]), contract.case_of(field)
     if not case or not contract.slots.of_case_name:
         return values
@@ -45,8 +45,9 @@ def field_columns(contract: Contract, slots: pa.Table) -> pa.Table:
     if not contract.cases:
         return slots
     others = slots.drop_columns([slot.column for slot in contract.slots.all])
-    columns = [field_column(contract, field, slots) for field in contract.fields]
-    return pa.table([*columns, *others.columns], [*(field.column for field in contract.fields), *others.column_names])
+    fields = contract.stored.fields
+    columns = [field_column(contract, field, slots) for field in fields]
+    return pa.table([*columns, *others.columns], [*(field.column for field in fields), *others.column_names])
 
 
 def slots_of(checked: pa.Table) -> pa.Table:
@@ -55,7 +56,8 @@ def slots_of(checked: pa.Table) -> pa.Table:
 
 
 def own_values(contract: Contract, slots: Mapping[str, Any]) -> tuple[Contract, dict[str, Any]]:
-    """From the slots of one record: the one of `contract.forms` that judged it, and its values by plain column."""
+    """From the slots of one record: its form among `contract.stored.forms`, and its values by plain column."""
+    contract = contract.stored
     named = contract.slots.of_case_name
     form = contract.forms[slots[named.column] if named else None]
     fields = zip(form.fields, contract.fields_of(form), strict=True)

@@ -8,6 +8,8 @@ def identity_change(old: Contract, new: Contract) -> str | None:
     if [field.column for field in old.identity] != [field.column for field in new.identity]:
         return "identity"
     for was, now in zip(old.identity, new.identity, strict=True):
+        if was.spec.protect != now.spec.protect:
+            return f"fields.{now.name}.protect"
         if key := "type" if was.type != now.type else next(now.rereadings(was), None):
             return f"fields.{now.name}.{key}"
     return None

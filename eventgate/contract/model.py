@@ -1,6 +1,7 @@
 """A contract with its defaults worked out."""
 
 import hashlib
+import posixpath
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -9,7 +10,7 @@ from typing import Any
 import msgspec
 
 from eventgate.contract.cases import Case, make_cases
-from eventgate.contract.field_objects import make_fields
+from eventgate.contract.field_objects import make_fields, stored_specs
 from eventgate.contract.macro_files import macros_of
 from eventgate.contract.schema_files import SchemaFile, file_names, payload_meaning
 from eventgate.contract.slots import Slots, make_slots
@@ -17,6 +18,7 @@ from eventgate.contract.spec import CaseSpec, ContractSpec
 from eventgate.contract.spec_text import read_spec
 from eventgate.fields import Field
 from eventgate.fields.spec import FieldSpec, as_list
+from eventgate.support import locations
 
 # The keys that decide a verdict or a stored value. The others (owners, consumers, examples) may change freely.
 _MEANING = (
@@ -55,7 +57,7 @@ class Contract:
 
     @cached_property
     def fields(self) -> tuple[Field, ...]:
-        """Those of the view `events`: the common ones, and then each case's under its qualified name."""
+        """The common ones, and then each case's under its qualified name."""
         return (*self.common, *(field for case in self.cases for field in case.qualified))
 
     @cached_property
@@ -119,8 +121,39 @@ class Contract:
         )
 
     @cached_property
+    def stored(self) -> "Contract":
+        """With the fields that `events` has: the same, but for `protect`. Records are never checked by this one."""
+        if not any(field.protected for field in self.fields):
+            return self
+        return self.with_fields(lambda form: stored_specs(form.case.fields if form.case else form.fields), rules=False)
+
+    def unprotected(self, *, dropping: bool) -> "Contract":
+        """A copy that needs no secret, and gives the values as sent. `dropping`, it gives the same verdicts."""
+
+        def plain(spec: FieldSpec) -> FieldSpec:
+            return msgspec.structs.replace(
+                spec,
+                protect="drop" if dropping and spec.protect == "drop" else None,
+                items=plain(spec.items) if isinstance(spec.items, FieldSpec) else spec.items,
+                fields=spec.fields and {name: plain(member) for name, member in spec.fields.items()},
+            )
+
+        def specs_of(form: Contract) -> dict[str, FieldSpec]:
+            return {name: plain(spec) for name, spec in (form.case or self).spec.fields.items()}
+
+        return self.with_fields(specs_of, rules=True).with_keys(secret=None) if self.secret else self
+
+    @cached_property
     def slots(self) -> Slots:
-        return make_slots(self.common, self.cases)
+        return make_slots(self.stored.common, self.stored.cases)
+
+    @cached_property
+    def secret(self) -> str | None:
+        """Where the secret is, for `read_secret`. A file is found beside the contract."""
+        kind, _, location = (self.spec.secret or "").partition(":")
+        if kind != "file":
+            return self.spec.secret
+        return f"file:{locations.join(posixpath.dirname(self.origin), location)}"
 
     @cached_property
     def identity(self) -> tuple[Field, ...]:
@@ -164,6 +197,8 @@ class Contract:
         meaning = {key: written[key] for key in _MEANING if written.get(key)} | {"rules": written.get("rules", [])}
         if self.spec.payload:
             meaning["payload"] = payload_meaning(self.spec.payload, self.schemas)
+        if self.spec.secret:
+            meaning["sealed"] = True  # where the secret is kept may change
         return hashlib.sha256(msgspec.json.encode(meaning, order="sorted")).hexdigest()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -180,6 +215,10 @@ class Form(Contract):
     @cached_property
     def common(self) -> tuple[Field, ...]:
         return (*self.whole.common, *(self.case.fields if self.case else ()))
+
+    @cached_property
+    def stored(self) -> Contract:
+        return self.whole.stored.forms[self.case.name if self.case else None]
 
 
 def restore_contract(text: str, origin: str, includes: dict[str, str]) -> Contract:

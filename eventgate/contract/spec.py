@@ -110,7 +110,8 @@ class ContractSpec(Keys, frozen=True, kw_only=True):
     variants: VariantsSpec | None = None
     entity: EntitySpec | None = None
     on_invalid_peer: Literal["hold", "accept"] = "hold"
-    unknown_fields: Literal["reject", "keep"] = "reject"
+    unknown_fields: Literal["reject", "keep", "drop"] = "reject"
+    secret: Text | None = None
     max_bytes: Annotated[int, Meta(ge=2, le=64 << 20)] = 1 << 20
     event_time: Text | None = None
     totals: TotalsSpec | None = None

@@ -77,7 +77,12 @@ class Field(ABC):
     @property
     def sensitive(self) -> bool:
         """Whether any part of the column has to be masked."""
-        return any(field.spec.sensitive for field in self.walk())
+        return any(field.spec.sensitive or field.spec.protect for field in self.walk())
+
+    @property
+    def protected(self) -> bool:
+        """Whether any part of it is not stored as it was sent."""
+        return any(field.spec.protect for field in self.walk())
 
     @property
     def is_scalar(self) -> bool:

@@ -28,6 +28,7 @@ class FieldSpec(Keys, frozen=True, kw_only=True):
     attribute: Text | None = None
     compare: bool = True
     sensitive: bool = False
+    protect: Literal["hash", "drop"] | None = None
     reason: Code | None = None
     owner: Text | None = None
     scale: Annotated[int, Meta(ge=0, le=38)] | None = None

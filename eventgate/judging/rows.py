@@ -16,6 +16,7 @@ from eventgate.judging.counts import Counts
 from eventgate.judging.tables import (
     DETAILS,
     DUPLICATES,
+    EVIDENCE,
     REJECTIONS,
     TEXTS,
     VARIANT,
@@ -26,6 +27,7 @@ from eventgate.judging.tables import (
 from eventgate.judging.verdicts import Verdicts
 from eventgate.support.arrays import Mask, fixed_width, flat
 from eventgate.support.hashes import sha256_of_each
+from eventgate.support.secret import read_secret
 
 VERDICT_TABLES = ("accepted", "duplicates", "rejections")
 MAX_DETAILS = 20
@@ -94,6 +96,7 @@ def _table(table: Table, given: Mapping[str, pa.Array], constants: Mapping[str, 
 def _accepted(contract: Contract, verdicts: Verdicts) -> dict[str, pa.Array]:
     picked = _pick(verdicts, verdicts.accepted, *_KEYS, "extra", "warnings", "values")
     values = zip((slot.column for slot in contract.slots.all), picked.pop("values").flatten(), strict=True)
+    picked["extra"] = read_secret(contract.secret).seal_each(picked["extra"], picked["record_id"])
     return dict(values) | {f"_{name}": column for name, column in picked.items()}
 
 
@@ -101,7 +104,10 @@ def _rejections(contract: Contract, verdicts: Verdicts) -> tuple[dict[str, pa.Ar
     rejected = verdicts.rejected
     picked = _pick(verdicts, rejected, *_KEYS, "payload", "attributes", "source", "line", "read_as", "faults")
     findings, reasons = _findings(contract, picked.pop("faults"), verdicts.group_faults[rejected])
-    digests = sha256_of_each(picked["payload"])
+    secret = read_secret(contract.secret)
+    digests = fixed_width(sha256_of_each(picked["payload"]).hex().encode(), 64).view(pa.string())
+    picked["read_as"] = picked["read_as"].cast(pa.string())  # a run over files holds it as a dictionary
+    picked |= {name: secret.seal_each(picked[name], picked["record_id"]) for name in EVIDENCE}
 
     def values_in(column: str) -> pa.Array:
         return flat(pc.struct_field(verdicts.checked["values"], [column]).filter(rejected))
@@ -112,8 +118,7 @@ def _rejections(contract: Contract, verdicts: Verdicts) -> tuple[dict[str, pa.Ar
         findings[VARIANT] = values_in(case_name.column)
     located = pc.binary_join_element_wise(picked["source"], picked.pop("line").cast(pa.string()), ":")
     return picked | findings | {
-        "payload_sha256": fixed_width(digests.hex().encode(), 64).view(pa.string()),
-        "read_as": picked["read_as"].cast(pa.string()),  # a run over files holds it as a dictionary
+        "payload_sha256": secret.keyed_each(digests),
         "source": pc.coalesce(located, picked["source"]),
         "event_time": time,
     }, reasons

@@ -23,6 +23,7 @@ from eventgate.fields.spec import FieldSpec
 from eventgate.formats.records import RECORDS
 from eventgate.judging.known_values import KnownValues, agree, known_values
 from eventgate.support.arrays import Mask, flat, mask, null_unless, nulls
+from eventgate.support.secret import read_secret
 
 
 class StoredVersion(Protocol):
@@ -53,20 +54,25 @@ class Precedents:
         resent = np.zeros(len(checked), bool)
         for number in np.unique(numbers).tolist():
             records = checked.take(chosen := positions[numbers == number])
-            resent[chosen] = _resent(contract, records, self.versions[number], self._of(records["event_id"]))
+            accepted = _unsealed(contract, self._of(records["event_id"]))
+            resent[chosen] = _resent(contract, records, self.versions[number], accepted)
         return self._given_fingerprints(checked, resent)
 
     def applied_to_overlaps(self, contract: Contract, records: pa.Table, overlaps: pa.Table) -> pa.Table:
         """The same for records that have no payload, but a row of `accepted` among `overlaps`."""
         standing = self._of(overlaps["_event_id"])
         across = pc.not_equal(standing["_contract_version"], overlaps["_contract_version"])
-        pairs = zip(self._known(standing.filter(across)), self._known(overlaps.filter(across)), strict=True)
+        pairs = zip(
+            *(self._known(_unsealed(contract, one.filter(across))) for one in (standing, overlaps)), strict=True
+        )
         resent = [
             record_id
             for record_id, (one, other) in zip(overlaps["_record_id"].filter(across).to_pylist(), pairs, strict=True)
             if one
             and other
-            and agree([*_fields_now(contract, one[0], other[0]), *one[0].fields, *other[0].fields], one[1], other[1])
+            and agree(
+                [*_fields_now(contract.stored, one[0], other[0]), *one[0].fields, *other[0].fields], one[1], other[1]
+            )
         ]
         return self._given_fingerprints(records, mask(pc.is_in(records["record_id"], pa.array(resent, pa.string()))))
 
@@ -76,7 +82,7 @@ class Precedents:
         numbers = rows["_contract_version"].to_numpy()
         for number in np.unique(numbers).tolist():
             version, own = self.versions[number], rows.take(positions := np.flatnonzero(numbers == number))
-            contract, slots = version.contract, _slots(version, own)
+            contract, slots = version.contract.stored, _slots(version, own)
             intact = _give_fingerprints(contract, slots, own["_fingerprint"])
             for position, whole, stored, extra in zip(
                 positions, intact, slots.to_pylist(), own["_extra"].to_pylist(), strict=True
@@ -134,15 +140,17 @@ def _lenient(contract: Contract, own: Contract) -> Contract:
         lambda form: {name: _unchecked(spec) for name, spec in (form.case or contract).spec.fields.items()}, rules=False
     )
     decoding = replace(unchecked, includes=contract.includes | own.includes)
-    return decoding.with_keys(unknown_fields="keep", max_bytes=2**31 - 1, payload=own.spec.payload)
+    here = replace(decoding, origin=own.origin).with_keys(secret=own.spec.secret)  # the secret may have moved
+    return here.with_keys(unknown_fields="keep", max_bytes=2**31 - 1, payload=own.spec.payload)
 
 
 def _unchecked(spec: FieldSpec) -> FieldSpec:
     """A field that is not compared takes anything, and still keeps its key out of `_extra`."""
-    if spec.compare:
+    if spec.compare and spec.protect != "drop":
         members = spec.fields and {name: _unchecked(member) for name, member in spec.fields.items()}
         return msgspec.structs.replace(spec, fields=members)
     place = {key: getattr(spec, key) for key in ("path", "attribute", "column")}
+    place |= {"protect": "drop"} if spec.protect == "drop" else {}
     return FieldSpec(type="string" if spec.attribute else "json", required=False, compare=False, **place)
 
 
@@ -163,6 +171,10 @@ def _fields_now(contract: Contract, *forms: Contract) -> list[Field]:
     names = {form.case and form.case.name for form in forms}
     cases = (case for case in contract.cases if case.name in names or None in names)
     return [*contract.common, *(field for case in cases for field in case.fields)]
+
+
+def _unsealed(contract: Contract, accepted: pa.Table) -> pa.Table:
+    return read_secret(contract.secret).unseal_columns(accepted, "_extra")
 
 
 def _slots(version: StoredVersion, rows: pa.Table) -> pa.Table:

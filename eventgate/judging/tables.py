@@ -93,6 +93,8 @@ REJECTIONS = Table(
     received="received_at",
     cluster=("owner", "event_id"),
 )
+EVIDENCE = ("payload", "attributes", "read_as")
+"""The columns of `rejections` that hold raw input, which a secret seals."""
 VARIANT = "variant"
 """The case that a rejected record was judged by. Only a store whose contract has had variants has this column."""
 METRICS = Table(

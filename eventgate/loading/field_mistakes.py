@@ -37,7 +37,7 @@ def mistakes_among(
             yield f"{key}.path", "write at most 8 keys joined by dots, such as customer.country"
         if field.spec.attribute and (field.spec.path or in_array):
             yield f"{key}.attribute", "an attribute has no place in the payload; remove `path` or move it to the top"
-        if in_array and not field.spec.compare:
+        if in_array and not field.spec.compare and field.spec.protect != "drop":
             yield f"{key}.compare", "an array is compared whole; set it on the array"
         yield from _field(field, key)
 

@@ -9,6 +9,7 @@ from eventgate.fields.base import Mistakes, Role
 from eventgate.fields.spec import as_list
 from eventgate.fields.times import zone_mistakes
 from eventgate.loading.field_mistakes import mistakes_among
+from eventgate.loading.protection_mistakes import protection_mistakes
 from eventgate.loading.variant_mistakes import variant_mistakes
 from eventgate.support.durations import parse_duration
 from eventgate.support.errors import InvalidInput
@@ -42,6 +43,7 @@ def _mistakes(contract: Contract) -> Mistakes:
         references["entity.order_by"] = (as_list(spec.entity.order_by), "key")
     for key, (names, role) in references.items():
         yield from ((key, problem) for problem in _references(contract.forms[None], names, role))
+    yield from protection_mistakes(contract)
     yield from variant_mistakes(contract)
     yield from _entity_mistakes(contract)
     for field in contract.identity:

@@ -9,14 +9,16 @@ from typing import Any, NamedTuple
 
 from eventgate.contract.identity import identity_change
 from eventgate.contract.model import Contract, restore_contract
+from eventgate.contract.protection import exposing, lost_protection
 from eventgate.contract.slots import CASE_NAME, Slot
 from eventgate.fields import Field
-from eventgate.judging.tables import REJECTIONS, Table, accepted_table, with_variant
+from eventgate.judging.tables import REJECTIONS, TEXT, Table, accepted_table, with_variant
 from eventgate.loading.sources import load_contract
 from eventgate.store.settled_tables import SETTLED_TABLES
-from eventgate.store.tables import FIXED_TABLES, RESOLUTIONS
+from eventgate.store.tables import CONTRACTS, FIXED_TABLES, RESOLUTIONS, SECRET_CHECK
 from eventgate.support.column_types import ColumnType
 from eventgate.support.errors import InvalidInput
+from eventgate.support.secret import NO_SECRET, NoSecret, read_secret
 from eventgate.support.utf8 import storable_path
 
 
@@ -40,15 +42,16 @@ class Version:
     stored_as: dict[str, str]
     active: bool
     recorded_at: datetime | None = None
+    secret_check: str | None = None
 
     @classmethod
     def from_row(cls, row: dict[str, Any]) -> "Version":
         contract = restore_contract(row["text"], row["origin"], json.loads(row["includes"]))
-        return cls(contract, json.loads(row["stored_as"]), row["active"], row["recorded_at"])
+        return cls(contract, json.loads(row["stored_as"]), row["active"], row["recorded_at"], row.get(SECRET_CHECK))
 
     def holder(self, field: Field) -> Holder:
-        """For one of the contract's fields."""
-        contract = self.contract
+        """For one of `contract.stored.fields`."""
+        contract = self.contract.stored
         column, case = self.stored_as[contract.slots.of_field[field.column].column], contract.case_of(field)
         return Holder(column, case.name if case else None, field, (contract.version,))
 
@@ -60,6 +63,7 @@ class Version:
             "includes": json.dumps(contract.includes),
             "stored_as": json.dumps(self.stored_as),
             "active": self.active,
+            SECRET_CHECK: self.secret_check,
         }
 
 
@@ -139,7 +143,7 @@ class Catalog:
     def _holders(self) -> dict[str, dict[tuple[str, str | None], Holder]]:
         found: dict[str, dict[tuple[str, str | None], Holder]] = {}
         for version in self.versions:
-            for field in version.contract.fields:
+            for field in version.contract.stored.fields:
                 holders, new = found.setdefault(field.column.lower(), {}), version.holder(field)
                 earlier = holders.get((new.column, new.case), new).writers
                 holders[new.column, new.case] = new._replace(writers=tuple(sorted({*earlier, *new.writers})))
@@ -164,6 +168,8 @@ class Catalog:
         others = (*FIXED_TABLES, *(SETTLED_TABLES if self.settled else ()))
         if self.case_column:
             others += (with_variant(REJECTIONS), with_variant(RESOLUTIONS))
+        if self.sealing:
+            others += (replace(CONTRACTS, columns={**CONTRACTS.columns, SECRET_CHECK: TEXT}),)
         return {table.name: table for table in (accepted_table(types, cluster), *others)}
 
     def admit(self, contract: Contract, read_at: datetime | None = None) -> "Catalog":
@@ -182,11 +188,11 @@ class Catalog:
                 return self
             return self.with_version(contract, active=contract.version == current.version)
         newer = contract.version > current.version
-        fields = {field.column: field for field in contract.fields}
+        fields = {field.column: field for field in contract.stored.fields}
         # A column that comes back as another type brings its earlier values into view, converted.
-        shown = {field.column for field in current.fields}
+        shown = {field.column for field in current.stored.fields}
         returning = [held.field for held in self.all_holders if held.field.column in fields.keys() - shown]
-        for old in (*current.fields, *returning):
+        for old in (*current.stored.fields, *returning):
             new = fields.get(old.column)
             if (new.column_type, new.spec.compare) != (old.column_type, old.spec.compare) if new else newer:
                 raise InvalidInput(
@@ -196,7 +202,55 @@ class Catalog:
         return self.with_version(contract, active=newer)
 
     def with_version(self, contract: Contract, *, active: bool) -> "Catalog":
-        return replace(self, versions=(*self.versions, Version(contract, self.stored_as(contract), active)))
+        added = Version(contract, self.stored_as(contract), active, secret_check=self.secret(contract).check)
+        return replace(self, versions=(*self.versions, added))
+
+    @cached_property
+    def sealing(self) -> Version | None:
+        """The version that says where the store's secret is: the active one, or else the latest that has any."""
+        sealing = sorted((one for one in self.versions if one.secret_check), key=lambda one: one.active)
+        return sealing[-1] if sealing else None
+
+    def secret(self, given: Contract | None = None) -> NoSecret:
+        """From where the given contract says, or else the store's. Raises InvalidInput if it is missing or another."""
+        reference = (given and given.secret) or (self.sealing and self.sealing.contract.secret)
+        secret = read_secret(reference) if reference else NO_SECRET
+        if self.sealing and secret.check != self.sealing.secret_check:
+            raise InvalidInput(f"{reference} is not this store's secret; give that one, or use a new --store")
+        return secret
+
+    @cached_property
+    def less_protected(self) -> list[int]:
+        """The versions that store in plain what a later one seals, hashes or drops."""
+        return [number for number, version in self.by_number.items() if self._lacked_by(version.contract)]
+
+    @cached_property
+    def exposed(self) -> list[Holder]:
+        """Where those versions have left plain values of fields that are now protected."""
+        active = self.by_number[self.contract.version]
+        in_use = {active.holder(field)[:2] for field in active.contract.stored.fields}
+        protecting = [field for one in self.by_number.values() for field in one.contract.fields if field.protected]
+        return [
+            held
+            for held in self.all_holders
+            if held[:2] not in in_use and {*held.writers} & {*self.less_protected}
+            if any(exposing(protecting, [held.field]))
+        ]
+
+    def refuse_less_protection(self, contract: Contract) -> None:
+        if lacked := self._lacked_by(contract):
+            raise InvalidInput(
+                f"{contract.origin}: version {contract.version} {lacked}, so it can neither write to this store nor "
+                "be restored; use a version with that protection"
+            )
+
+    def _lacked_by(self, contract: Contract) -> str | None:
+        for other in (one.contract for one in self.by_number.values() if one.secret_check):
+            if not contract.secret:
+                return f"has no secret, which version {other.version} has"
+            if other.hash != contract.hash and (field := lost_protection(other, contract)):
+                return f"does not protect {field} as version {other.version} does"
+        return None
 
     def refuse_other_meaning(self, contract: Contract) -> None:
         """Raises InvalidInput for what no migration can bridge."""
@@ -221,3 +275,5 @@ class Catalog:
                 f"{contract.origin}: version: the store has version {contract.version} with another meaning; "
                 f"call this one version {latest + 1}"
             )
+        self.refuse_less_protection(contract)
+        self.secret(contract)

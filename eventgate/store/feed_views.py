@@ -30,7 +30,7 @@ def feed_views(
     catalog: Catalog, syntax: SqlSyntax, relation: Callable[[str], str], *, may_overlap: bool
 ) -> dict[str, str]:
     """The query of each, with its names expanded by `relation`."""
-    contract, queries = catalog.contract, {}
+    contract, queries = catalog.contract.stored, {}
     for case in contract.cases:
         shown = [*zip(contract.common, contract.common, strict=True), *zip(case.fields, case.qualified, strict=True)]
         values = {syntax.quote(plain.column): value_sql(catalog, field, syntax) for plain, field in shown}
@@ -42,7 +42,7 @@ def feed_views(
         )
         queries[case.view] = expand(events_sql(values, may_overlap=may_overlap, only=f"({only})"), relation)
     if contract.spec.entity:
-        queries["latest"] = _latest(contract, syntax, relation)
+        queries["latest"] = _latest(catalog.contract, syntax, relation)
     return queries
 
 

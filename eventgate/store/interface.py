@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from eventgate.store.questions.groups import Groups
     from eventgate.store.questions.history import History
     from eventgate.store.questions.loads import Loads
+    from eventgate.store.questions.unprotected import Unprotected
 
 Arrow: TypeAlias = "pa.Table | pa.RecordBatchReader"
 Rows: TypeAlias = "Arrow | list[dict[str, Any]]"
@@ -100,6 +101,12 @@ class Store:
         from eventgate.store.questions.loads import Loads
 
         return Loads(self.database)
+
+    @property
+    def unprotected(self) -> "Unprotected":
+        from eventgate.store.questions.unprotected import Unprotected
+
+        return Unprotected(self.database)
 
     def reading(self) -> AbstractContextManager[object]:
         """Questions within this see the store as of one commit. On DuckDB writers wait, so be brief."""

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from eventgate.support import ipc, locations
+from eventgate.support.secret import read_secret
 
 
 @dataclass(frozen=True)
@@ -25,20 +26,23 @@ class RefusedRow:
 @dataclass(frozen=True)
 class OverflowFolder:
     location: str
+    secret: str | None = None
+    """Where the one is that seals refused rows. BigQuery's reason may quote a value."""
 
-    def keep_payload(self, sha256: str, payload: bytes) -> str:
-        return self._write(f"payloads/{sha256}", payload)
+    def keep_payload(self, payload: bytes) -> str:
+        return self._write(f"payloads/{hashlib.sha256(payload).hexdigest()}", payload)
 
     def keep_refused(self, table: str, row: pa.Table, error: str) -> str:
-        key = hashlib.sha256(repr((table, row.to_pylist())).encode()).hexdigest()
-        note = {"table": table, "error": error[:1000]}
-        return self._write(f"write-failures/{key}.arrow", ipc.to_bytes(row.replace_schema_metadata(note)))
+        secret = read_secret(self.secret)
+        key = secret.keyed(hashlib.sha256(repr((table, row.to_pylist())).encode()).hexdigest())
+        data = ipc.to_bytes(row.replace_schema_metadata({"table": table, "error": error[:1000]}))
+        return self._write(f"write-failures/{key}.arrow", secret.seal(data, key))
 
     def refused(self) -> Iterator[RefusedRow]:
         for location in locations.matching(locations.join(self.location, "write-failures/*.arrow")):
-            row = ipc.from_bytes(locations.read_bytes(location))
-            table, error = (row.schema.metadata[name].decode() for name in (b"table", b"error"))
             key = location.rpartition("/")[2].removesuffix(".arrow")
+            row = ipc.from_bytes(read_secret(self.secret).unseal(locations.read_bytes(location), key))
+            table, error = (row.schema.metadata[name].decode() for name in (b"table", b"error"))
             yield RefusedRow(key, table, row.replace_schema_metadata(), error, location)
 
     def _write(self, name: str, data: bytes) -> str:

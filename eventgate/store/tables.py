@@ -63,6 +63,9 @@ CONTRACTS = Table(
     },
 )
 
+SECRET_CHECK = "secret_check"
+"""A column of `contracts`, once a version has a secret. It tells that secret from another, and says nothing of it."""
+
 STORE_HEAD = Table(
     "store_head",
     {"format_version": COUNT, "fingerprint": TEXT, "head": COUNT, "commit_id": TEXT, "recorded_at": TIME},

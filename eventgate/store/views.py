@@ -107,7 +107,7 @@ def of_case_sql(catalog: Catalog, name: str, syntax: SqlSyntax) -> str:
 
 def event_values(catalog: Catalog, syntax: SqlSyntax) -> dict[str, str]:
     """The columns of `events` but `_disputed`, quoted, each with its value in a row `a` of `accepted`."""
-    values = {syntax.quote(field.column): value_sql(catalog, field, syntax) for field in catalog.contract.fields}
+    values = {syntax.quote(field.column): value_sql(catalog, field, syntax) for field in catalog.contract.stored.fields}
     return values | {name: f"a.{name}" for name in ACCEPTED.columns}
 
 

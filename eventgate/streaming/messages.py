@@ -11,6 +11,7 @@ import pyarrow as pa
 import xxhash
 
 from eventgate.formats.records import make_records
+from eventgate.support.secret import NO_SECRET, NoSecret
 
 Message = tuple[str, bytes, str | None, int]
 """Record id (empty if the source gave none), payload, attributes as JSON, and microseconds since 1970."""
@@ -55,7 +56,7 @@ def records_of(messages: Sequence[Message], *, source: str | None = None, salt: 
     return records_from([[message[part] for message in messages] for part in range(4)], source=source, salt=salt)
 
 
-def records_from(columns: Columns, *, source: str | None, salt: str) -> pa.Table:
+def records_from(columns: Columns, *, source: str | None, salt: str, secret: NoSecret = NO_SECRET) -> pa.Table:
     """RECORDS. A message without an id gets one from its content, its place among equal ones, and `salt`."""
     ids, payloads, attributes, times = columns
     if not all(ids):
@@ -65,5 +66,5 @@ def records_from(columns: Columns, *, source: str | None, salt: str) -> pa.Table
             if not message[0]:
                 content = _encode([salt, *message])
                 seen[content] += 1
-                ids[index] = f"{xxhash.xxh3_128_hexdigest(content)}-{seen[content]}"
+                ids[index] = f"{secret.keyed(xxhash.xxh3_128_hexdigest(content))}-{seen[content]}"
     return make_records(ids, payloads, attributes=attributes, source=source, received_at=times)

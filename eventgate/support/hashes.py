@@ -1,6 +1,7 @@
 """A hash of each text or binary value of a column, the same in every process. No value may be null."""
 
 import hashlib
+import hmac
 import zlib
 
 import numpy as np
@@ -32,3 +33,11 @@ def sha256_of_each(values: pa.Array) -> bytes:
     if native.reader:
         return native.reader.sha256(values)
     return b"".join([hashlib.sha256(value).digest() for value in values.to_pylist()])
+
+
+def hmac_of_each(key: bytes, values: pa.Array) -> bytes:
+    """HMAC-SHA-256, end to end."""
+    values = values.view(pa.binary())
+    if native.reader:
+        return native.reader.hmac(key, values)
+    return b"".join([hmac.digest(key, value, "sha256") for value in values.to_pylist()])

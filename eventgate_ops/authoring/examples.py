@@ -36,6 +36,7 @@ class Result(NamedTuple):
 
 
 def run_examples(contract: Contract) -> list[Result]:
+    contract = contract.unprotected(dropping=True)  # so that CI needs no secret
     return [
         Result(example.name or f"example {number}", _expected(example), _judged(contract, example))
         for number, example in enumerate(contract.spec.examples, 1)

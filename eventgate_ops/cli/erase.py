@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 @click.option("--field", metavar="NAME", help="The field that names the person.")
 @click.option("--values", metavar="FILE", help="Its values to erase, one on each line.")
 @click.option("--expired", is_flag=True, help="Clear resolved rejections' evidence, by the contract's keep_evidence.")
+@click.option("--unprotected", is_flag=True, help="Clear what was stored in plain before a secret or a `protect`.")
 @approval_options
 @options.max_bytes_option
 @options.json_option
@@ -27,6 +28,7 @@ def erase(
     field: str | None,
     values: str | None,
     expired: bool,
+    unprotected: bool,
     approval: "Approval | None",
     max_bytes: int | None,
     as_json: bool,
@@ -40,13 +42,13 @@ def erase(
     from eventgate_ops.resolve import erase as erasing
     from eventgate_ops.resolve.subjects import read_values
 
-    if (field or values) if expired else not (field and values):
-        raise click.UsageError("give either --field with --values, or --expired")
+    if bool(field) != bool(values) or bool(field) + expired + unprotected != 1:
+        raise click.UsageError("give either --field with --values, or --expired, or --unprotected")
     opened = options.existing_store(store, contract, max_bytes)
     if field and values:
         result = erasing.erase(opened, field, read_values(values), approval=approval)
     else:
-        result = erasing.erase_expired(opened, approval=approval)
+        result = (erasing.erase_expired if expired else erasing.erase_unprotected)(opened, approval=approval)
     print_change(result, _print, as_json)
     if result["notClearedRecords"]:
         raise click.exceptions.Exit(1)

@@ -70,6 +70,8 @@ def _print_payload(found: dict[str, Any]) -> None:
     if header := (found["readAs"] or {}).get("header"):
         say(f"  columns: {', '.join(header)}")
     say(f"  {_NO_PAYLOAD.get(found['payloadState']) or _cut(found['payload'], _SHOWN_CHARACTERS)}")
+    if found["unknownKeys"] is not None:
+        say(f"  unknown keys: {_cut(found['unknownKeys'], _SHOWN_CHARACTERS)}")
     if found["correction"] is not None:
         say(f"  corrected to: {_cut(found['correction'], _SHOWN_CHARACTERS)}")
     _section("Attributes", ["name", "value"], [{"name": k, "value": v} for k, v in found["attributes"].items()])

@@ -92,6 +92,10 @@ def _print(found: dict[str, Any]) -> None:
         say(f"Refused: {refusal}", color="red")
     if (hidden := found["values"]["notPreserved"]) and not found["refusals"]:
         say(f"{hidden:,} values are null in `events` under this version. They stay in `accepted`.", color="yellow")
+    if (plain := found["stayReadable"]) and plain["records"] != 0:
+        places = ", ".join([*plain["columns"], "unknown keys or evidence"])
+        say(f"Earlier records that stay readable in the tables ({places}): {cell_text(plain['records'])}", color="red")
+        say(f"  Replay what is open, and then clear them with `{plain['clearWith']}`.")
     if found["applied"]:
         say("Applied. `eventgate replay` judges the records that are held again.", color="green")
     elif found["unchanged"]:

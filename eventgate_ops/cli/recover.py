@@ -22,7 +22,10 @@ def recover(store: str | None, evidence_dir: str | None, actor: str, as_json: bo
     from eventgate_ops.resolve.recover import recover_rows
 
     opened = options.existing_store(store)
-    folders = list(map(OverflowFolder, [evidence_dir] if evidence_dir else opened.runs.overflow_folders()))
+    secret = opened.existing().secret().reference
+    folders = [
+        OverflowFolder(one, secret) for one in ([evidence_dir] if evidence_dir else opened.runs.overflow_folders())
+    ]
     recovery = recover_rows(opened, folders, actor)
     refused = [{"table": row.table, "file": row.location, "error": error} for row, error in recovery.refused]
     if as_json:

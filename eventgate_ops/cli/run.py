@@ -6,6 +6,7 @@ import click
 
 from eventgate.loading import load_contract
 from eventgate.support import native
+from eventgate.support.secret import read_secret
 from eventgate_ops.cli import options
 from eventgate_ops.cli.output import print_counts, print_json, print_table, say
 from eventgate_ops.ingest.rejection_limit import RejectionLimit
@@ -58,6 +59,7 @@ def run(
     limit = None if max_rejected is None else RejectionLimit.parse(max_rejected)
     given = load_contract(contract) if contract else None
     opened = options.named_store(store, given, max_bytes)
+    read_secret(given.secret if given else None)
     queued = gate_run(inputs, given, workers, max_bytes, envelope)
     run_id = queued.run_id
     outcome = (

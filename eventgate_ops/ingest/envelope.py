@@ -22,6 +22,7 @@ from eventgate.judging.verdicts import judge
 from eventgate.support import strict_json
 from eventgate.support.errors import InvalidInput
 from eventgate.support.scratch import scratch_folder
+from eventgate.support.secret import read_secret
 from eventgate_ops.render.masking import MASK
 
 MAX_CHARACTERS, MAX_RECORDS = 1_000_000, 100
@@ -31,6 +32,7 @@ _RECORD_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
 def judge_envelope(contract: Contract, file: BinaryIO) -> dict[str, Any]:
+    read_secret(contract.secret)
     data = file.read(_MAX_BYTES + 1)
     records = _read_container(contract, data) if data.startswith(AVRO_MAGIC) else _read_envelope(data)
     judged = rows_of(contract, judge(contract, check(contract, records)), "check")
@@ -43,8 +45,8 @@ def judge_envelope(contract: Contract, file: BinaryIO) -> dict[str, Any]:
     for row in field_columns(contract, rows["accepted"]).sort_by("_event_id").to_pylist():
         event_id = row["_event_id"]
         record_ids = sorted([row["_record_id"], *copies[event_id]])
-        values = {field.column: row[field.column] for field in contract.fields}
-        hidden = (field for field in contract.fields if field.sensitive)
+        values = {field.column: row[field.column] for field in contract.stored.fields}
+        hidden = (field for field in contract.stored.fields if field.sensitive)
         values |= {one.column: MASK for one in hidden if values[one.column] is not None or not contract.case_of(one)}
         values |= {"warnings": row["_warnings"]} if row["_warnings"] else {}
         accepted.append({"eventId": event_id} | values | {"eventId": event_id, "recordIds": record_ids})

@@ -52,6 +52,7 @@ class Stream:
         full_name(self.subscription, "subscriptions")
         if self.memory is not None and not self.store.capabilities.may_overlap:
             raise InvalidInput("--memory is for a BigQuery store; DuckDB is searched whole, at no cost")
+        self.store.catalog().secret(self.contract.latest)
         load_lookups(self.contract.latest)
         self.contract.as_of(self.store.setup(self.contract.latest))
 

@@ -153,10 +153,12 @@ def _probe(store: Store, topic: str, wait: timedelta) -> Finding:
     mark, sent = uuid.uuid4().hex, datetime.now(UTC)
     payload = f"eventgate doctor probe {mark}: invalid on purpose".encode()
     recent = Scope(since=sent - timedelta(hours=1))
+    store.catalog().secret()  # before anything is published
     try:
         (record_id,) = publish(topic, [(payload, {"eventgate_probe": mark})])
         while True:
-            if store.catalog().exists and (kept := store.evidence.payload(record_id, recent)):
+            catalog = store.catalog()
+            if catalog.exists and (kept := store.evidence.payload(record_id, recent, catalog.secret())):
                 done = f"its evidence came back whole; close it with `eventgate discard --record {record_id}`"
                 return _finding("probe", kept.payload != payload, f"record {record_id} holds other bytes", done)
             if datetime.now(UTC) > sent + wait:

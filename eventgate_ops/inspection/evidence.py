@@ -1,6 +1,7 @@
 """All that the store knows of one record, beside the other records of its event."""
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
 import pyarrow as pa
@@ -13,6 +14,7 @@ from eventgate.store import Catalog, Store
 from eventgate.store.questions.evidence import Findings
 from eventgate.support import strict_json
 from eventgate.support.errors import InvalidInput
+from eventgate.support.secret import NoSecret
 from eventgate_ops.inspection.audit import record_view
 from eventgate_ops.inspection.payloads import (
     as_corrected,
@@ -35,12 +37,13 @@ def evidence(store: Store, record_id: str, *, viewer: str | None = None, exact: 
     """
     with store.reading():
         catalog = store.existing()
+        secret = catalog.secret()
         near = None if exact else store.settled.near_record(catalog, record_id)
         file = store.evidence.of_record(record_id, peers=MAX_PEERS, scope=near)
     if not file:
         raise InvalidInput(f"the store has no record {record_id}; `eventgate rejections` lists the open ones")
     group, findings, stored, history = file
-    rows = [row for part in with_payloads(group) for row in part.to_pylist()]
+    rows = [row for part in with_payloads(group, secret) for row in part.to_pylist()]
     rows.sort(key=lambda row: (row["place"], row["record_id"]))
     own, contract = rows[0], catalog.contract
     masking = Masking.of(catalog) if viewer is None else Masking()
@@ -70,6 +73,7 @@ def evidence(store: Store, record_id: str, *, viewer: str | None = None, exact: 
         "attributes": {
             name: MASK if masking.columns else value for name, value in json.loads(own["attributes"] or "{}").items()
         },
+        "unknownKeys": None if viewer is None else _unknown_keys(secret, record_id, stored.values()),
         "peers": [_summary(row, findings) for row in rows[1:]],
         "peerCount": own["group_size"] - 1,
         "fields": _compared(contract, masking, [_values(catalog, masking, row, stored) for row in rows]),
@@ -82,6 +86,13 @@ def evidence(store: Store, record_id: str, *, viewer: str | None = None, exact: 
             for row in history
         ],
     }
+
+
+def _unknown_keys(secret: NoSecret, record_id: str, accepted: Iterable[dict[str, Any]]) -> str | None:
+    """The `_extra` of an accepted record. If it is sealed, this is the one way to read it."""
+    rows = [{"_record_id": record_id, "_extra": row["_extra"]} for row in accepted if row["_record_id"] == record_id]
+    extras = pa.Table.from_pylist(rows, pa.schema([("_record_id", pa.string()), ("_extra", pa.string())]))
+    return next(iter(secret.unseal_columns(extras, "_extra")["_extra"].to_pylist()), None)
 
 
 def _summary(row: dict[str, Any], findings: dict[str, Findings]) -> dict[str, Any]:
@@ -113,22 +124,18 @@ def _values(catalog: Catalog, masking: Masking, row: dict[str, Any], stored: dic
     parsed = document(contract, kept)
     if parsed is None:
         return {}
-    typed = _own(contract, check(contract, kept.as_records())["values"][0].as_py())
-    masked = masked_document(contract, masking, parsed)
-    return {
-        field.name: _typed(field, value)
-        if value is not None
-        else (("as written", _written(field, parsed)), _written(field, masked))
-        if _written(field, parsed)
-        else (None, None)
-        for field, value in typed.items()
-    }
+    masked, values = masked_document(contract, masking, parsed), Values()
+    for field, value in _own(contract, check(contract, kept.as_records())["values"][0].as_py()).items():
+        values[field.name] = _typed(field, value)
+        if value is None and (written := _written(field, parsed)):
+            values[field.name] = ("as written", written), _written(field, masked)
+    return values
 
 
 def _own(contract: Contract, slots: dict[str, Any]) -> dict[Field, Any]:
     """The common fields and those of the record's case."""
     form, values = own_values(contract, slots)
-    return dict(zip(contract.fields_of(form), values.values(), strict=True))
+    return dict(zip(contract.stored.fields_of(form), values.values(), strict=True))
 
 
 def _typed(field: Field, value: Any) -> tuple[object, str | None]:
@@ -152,7 +159,7 @@ def _written(field: Field, parsed: Any) -> str | None:
 
 def _compared(contract: Contract, masking: Masking, records: list[Values]) -> list[dict[str, Any]]:
     fields = []
-    for field in contract.fields if any(records) else ():
+    for field in contract.stored.fields if any(records) else ():
         if contract.case_of(field) and not any(field.name in values for values in records):
             continue
         pairs = [values.get(field.name, (None, None)) for values in records]

@@ -13,6 +13,7 @@ from eventgate.store import Selection, Store
 from eventgate.support import locations, strict_json
 from eventgate.support.arrays import flat
 from eventgate.support.errors import InvalidInput
+from eventgate.support.secret import NO_SECRET, NoSecret
 from eventgate_ops.inspection.audit import record_view
 from eventgate_ops.inspection.payloads import (
     Kept,
@@ -36,13 +37,14 @@ def export(store: Store, selection: Selection, location: str, *, actor: str, unm
         raise InvalidInput(f"--export {location}: end the name with .csv or .jsonl")
     catalog = store.existing()
     masking = Masking() if unmasked else Masking.of(catalog)
+    secret = catalog.secret() if kind == "jsonl" else NO_SECRET
     try:
         with locations.open_write(location) as file:
             if unmasked or (kind == "jsonl" and not masking.columns):
                 record_view(store, "export", actor, {"file": locations.absolute(location)})
             if kind == "csv":
                 return _write_csv(file, store.rejections.with_details(selection), masking)
-            return _write_lines(file, store.evidence.of_selection(selection), catalog.contract, masking)
+            return _write_lines(file, store.evidence.of_selection(selection), catalog.contract, masking, secret)
     except OSError as error:
         raise InvalidInput(f"cannot write {location}: {error.strerror}; give another --export") from error
 
@@ -70,9 +72,11 @@ def _write_csv(file: BinaryIO, pieces: Iterator[pa.Table], masking: Masking) -> 
     return count
 
 
-def _write_lines(file: BinaryIO, pieces: Iterator[pa.Table], contract: Contract, masking: Masking) -> int:
+def _write_lines(
+    file: BinaryIO, pieces: Iterator[pa.Table], contract: Contract, masking: Masking, secret: NoSecret
+) -> int:
     count = 0
-    for rows in (part for piece in pieces for part in with_payloads(piece)):
+    for rows in (part for piece in pieces for part in with_payloads(piece, secret)):
         for row in rows.to_pylist():
             line = {
                 "recordId": row["record_id"],

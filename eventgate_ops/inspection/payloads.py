@@ -1,6 +1,7 @@
 """The evidence kept for records: fetching it, and reading it as a JSON object that a person can correct."""
 
 import functools
+import itertools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -17,17 +18,23 @@ from eventgate.formats.payloads.key_trees import Branch, key_tree
 from eventgate.formats.payloads.read_as import of_correction, readings, settings_of
 from eventgate.formats.payloads.reading import read_cells
 from eventgate.formats.records import make_records
+from eventgate.judging.tables import EVIDENCE
 from eventgate.support import locations, strict_json
 from eventgate.support.arrays import flat, mask, nulls, patch
 from eventgate.support.errors import RunFailed
+from eventgate.support.secret import NoSecret
 from eventgate_ops.render.masking import MASK, Masking
 
 _SLICE_BYTES = 32 << 20
 _FILES_AT_ONCE = 8
 
 
-def with_payloads(rows: pa.Table, read_by: Contract | None = None) -> Iterator[pa.Table]:
-    """The rows in parts of bounded size, also once read, with large payloads fetched from the evidence folder."""
+def with_payloads(rows: pa.Table, secret: NoSecret, read_by: Contract | None = None) -> Iterator[pa.Table]:
+    """The rows in parts of bounded size, also once read. Large payloads are fetched, and all evidence is unsealed."""
+    return (secret.unseal_columns(part, *EVIDENCE, "correction") for part in _fetched(rows, read_by))
+
+
+def _fetched(rows: pa.Table, read_by: Contract | None) -> Iterator[pa.Table]:
     room = capacity(read_by, _SLICE_BYTES) if read_by else Capacity(len(rows) + 1, _SLICE_BYTES)
     elsewhere = mask(rows["payload_uri"].is_valid()) & nulls(rows["payload"])
     here = rows.filter(~elsewhere) if elsewhere.any() else rows
@@ -145,7 +152,7 @@ def shown_payload(contract: Contract, masking: Masking, kept: Kept | None) -> st
 
 
 def masked_document(contract: Contract, masking: Masking, parsed: dict[str, Any]) -> dict[str, Any]:
-    """Unknown keys are masked too, since one may be a sensitive field misspelt.
+    """Unknown keys are masked too, with their names: one may be a sensitive field misspelt, or a value used as a key.
 
     Where several fields read one value, in one case or in several, only what all of them would show is left.
     """
@@ -154,7 +161,11 @@ def masked_document(contract: Contract, masking: Masking, parsed: dict[str, Any]
         if isinstance(branch, tuple):
             return functools.reduce(lambda left, reader: masked(reader, left), branch, value)
         if isinstance(branch, dict) and isinstance(value, dict):
-            return {key: masked(branch.get(key), item) for key, item in value.items()}
+            unknown = (f"{MASK} {number}" for number in itertools.count(1))
+            return dict(
+                (key, masked(branch[key], item)) if key in branch else (next(unknown), MASK)
+                for key, item in value.items()
+            )
         if not isinstance(branch, Field) or masking.hides(branch):
             return None if value is None else MASK
         if branch.members and isinstance(value, list):

@@ -49,7 +49,7 @@ class Gap:
 def verify(store: Store, since: datetime | None = None) -> dict[str, Any]:
     """With `since`, only run records, counts and tables are compared: a range would cut through event groups."""
     with store.reading():
-        problems = store.schema.mismatches(store.existing().contract)
+        problems = store.schema.mismatches(store.existing().contract, writing=False)
         gaps = [Gap("schema", *problem.rsplit("; ", 1)) for problem in problems]
         if not gaps:
             gaps = [*_of_runs(store, since), *_described(store.integrity.reused_ids(Scope(since=since)))]

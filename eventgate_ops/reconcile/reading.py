@@ -40,6 +40,8 @@ class Reading:
         """
         minor: set[str] = set()
         stored, lowered = _STORE_MARK in (names or ()), {name.lower() for name in names or ()}
+        contract = contract.stored if stored else contract  # such a copy holds hashes already
+        needed = {contract.field(field.name) for field in needed}
         if any(map(contract.case_of, needed)):
             needed = {*needed, *filter(None, [contract.by])}
 
@@ -58,7 +60,7 @@ class Reading:
             }
 
         # A rule may read a field that is left out.
-        reading = contract.with_fields(specs_of, rules=not only_needed or len(needed) == len(contract.fields))
+        reading = contract.with_fields(specs_of, rules=not only_needed or len(needed) == len(contract.stored.fields))
         if only_needed and not any(map(contract.case_of, needed)):
             reading = reading.with_keys(variants=None)
         qualified = any(contract.case_of(field) and field.column.lower() in lowered for field in contract.fields)

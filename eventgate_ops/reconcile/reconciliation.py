@@ -3,8 +3,11 @@
 from collections.abc import Iterable
 from typing import Any
 
+from eventgate.fields import Field
+from eventgate.fields.hashed import HashField
 from eventgate.support.errors import InvalidInput, RunFailed
 from eventgate.support.scratch import scratch_folder
+from eventgate.support.secret import read_secret
 from eventgate_ops.reconcile.acceptance import acceptance_table
 from eventgate_ops.reconcile.comparison import Comparison, comparing
 from eventgate_ops.reconcile.differences import difference_rows, write_differences
@@ -62,7 +65,23 @@ def _sides(request: Request) -> list[Side]:
     ]
     if request.as_of and not any(isinstance(side, StoreSide) for side in sides):
         raise InvalidInput("--as-of reads a store as it was, and neither side is a store; leave it out")
+    _refuse_two_secrets(request, sides)
     return sides
+
+
+def _refuse_two_secrets(request: Request, sides: list[Side]) -> None:
+    """Their hashes would differ for every value."""
+
+    def has_hashes(fields: Iterable[Field]) -> bool:
+        return any(isinstance(part, HashField) for field in fields for part in field.walk())
+
+    if has_hashes(request.needed):
+        checks = {
+            side.secret_check() if has_hashes(side.fields.values()) else read_secret(request.contract.secret).check
+            for side in sides
+        }
+        if len(checks) > 1:
+            raise InvalidInput("the sides are hashed with different secrets; give the store's, or use --columns")
 
 
 def _plan(request: Request, sides: list[Side]) -> dict[str, Any]:
@@ -81,7 +100,7 @@ def _masking(request: Request, sides: list[Side]) -> Masking:
     for side in sides:
         stored = Masking.of(side.catalog) if isinstance(side, StoreSide) else Masking()
         hidden |= {field for field, own in side.fields.items() if own.sensitive or stored.hides(own)}
-    return Masking(frozenset(field.column.lower() for field in hidden), bool(hidden & {*request.contract.identity}))
+    return Masking(frozenset(field.column.lower() for field in hidden), bool(hidden & {*request.identity}))
 
 
 def _refuse_faults(comparison: Comparison, source: StagedSide, target: StagedSide) -> None:
@@ -146,7 +165,7 @@ def _compare(
 
 
 def _coverage(request: Request, sides: list[Side], source: StagedSide, target: StagedSide) -> dict[str, Any]:
-    compared = [field.column for field in (*request.contract.identity, *request.compared)]
+    compared = [field.column for field in (*request.identity, *request.compared)]
     others = [field.column for field in request.contract.fields] + [name for side in sides for name in side.unread]
     days = None
     if request.event_time and not _masking(request, sides).hides(request.event_time):

@@ -33,13 +33,18 @@ class Request:
             raise InvalidInput("--from is inclusive and --to exclusive, so the slice is empty; give a later --to")
 
     @property
+    def identity(self) -> tuple[Field, ...]:
+        """Like all fields here, as it is stored: a hashed one is compared by its hashes."""
+        return self.contract.stored.identity
+
+    @property
     def is_slice(self) -> bool:
         return bool(self.start or self.end)
 
     @cached_property
     def compared(self) -> tuple[Field, ...]:
         """Besides the identity."""
-        contract = self.contract
+        contract = self.contract.stored
         if self.columns is None:
             chosen = {field for field in contract.fields if field.spec.compare}
         else:
@@ -53,20 +58,20 @@ class Request:
     @cached_property
     def totalled(self) -> tuple[Field, ...]:
         """The field that is added up, then its groups. None unless all are compared: groups are never merged."""
-        contract = self.contract
+        contract = self.contract.stored
         fields = (contract.totals_sum, *contract.totals_by) if contract.totals_sum else ()
         return fields if set(fields) <= {*self.compared, *contract.identity} else ()
 
     @cached_property
     def needed(self) -> tuple[Field, ...]:
         """The fields that both sides have to hold."""
-        contract = self.contract
+        contract = self.contract.stored
         wanted = {*contract.identity, *self.compared, contract.event_time if self.is_slice else None}
         return tuple(field for field in contract.fields if field in wanted)
 
     @property
     def event_time(self) -> Field | None:
-        return self.contract.event_time if self.contract.event_time in self.needed else None
+        return field if (field := self.contract.stored.event_time) in self.needed else None
 
     @property
     def bounds(self) -> tuple[date | None, date | None]:

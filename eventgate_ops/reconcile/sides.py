@@ -21,6 +21,7 @@ from eventgate.formats.payloads.json_payload import read_payload
 from eventgate.store import Scope, is_store, open_store
 from eventgate.store.questions.events import Extract
 from eventgate.support.errors import InvalidInput
+from eventgate.support.secret import read_secret
 from eventgate.support.sql import SqlSyntax
 from eventgate_ops.reconcile.reading import Reading
 from eventgate_ops.reconcile.request import Request
@@ -39,7 +40,7 @@ class Side(ABC):
         self.address, self.request, self.contract = address, request, contract
         self.fields = {field: self._counterpart(field) for field in request.needed}
         """For each field of the request's contract, this side's."""
-        self.unread = [field.column for field in contract.fields if field not in self.fields.values()]
+        self.unread = [field.column for field in contract.stored.fields if field not in self.fields.values()]
 
     @abstractmethod
     def work(self, scratch: str) -> Iterator[tuple[Work, Contract]]:
@@ -49,8 +50,9 @@ class Side(ABC):
         return {"address": self.address, "kind": self.kind, "sql": None, "estimatedBytes": None, "lowerBound": False}
 
     def _counterpart(self, field: Field) -> Field:
-        by_column = {own.column.lower(): own for own in self.contract.fields}
-        own = by_column.get(field.column.lower()) or {own.name: own for own in self.contract.fields}.get(field.name)
+        fields = self.contract.stored.fields
+        by_column = {own.column.lower(): own for own in fields}
+        own = by_column.get(field.column.lower()) or {own.name: own for own in fields}.get(field.name)
         if own is None:
             fix = f"give its field `column: {field.column}`, or leave it out with --columns"
             raise InvalidInput(f"the contract of {self.address} has nothing to compare with {field.name}; {fix}")
@@ -64,6 +66,10 @@ class Side(ABC):
     def _reading(self, names: list[str], *, only_needed: bool = False) -> Reading:
         only_needed |= self.request.columns is not None
         return Reading.of(self.contract, self.fields.values(), names, only_needed=only_needed)
+
+    def secret_check(self) -> str | None:
+        """Of the secret that made this side's hashes."""
+        return read_secret(self.contract.secret).check
 
 
 class Files(Side):
@@ -85,7 +91,7 @@ class Files(Side):
     def _planned(self, location: str, scratch: str) -> InputFile:
         """The header is the line that names the identity, in either way."""
         spec, errors = self.contract.spec, []
-        identity = [self.fields[field] for field in self.request.contract.identity]
+        identity = [self.fields[field] for field in self.request.identity]
         for names in ([], [field.column for field in identity]):
             fields = Reading.of(self.contract, identity, names, only_needed=True).contract.fields
             try:
@@ -143,12 +149,15 @@ class StoreSide(Side):
         self.store = open_store(address, max_bytes=request.max_bytes)
         self.catalog = self.store.existing()
         super().__init__(address, request, self.catalog.contract)
-        if [self.fields[field] for field in request.contract.identity] != list(self.contract.identity):
+        if [self.fields[field] for field in request.identity] != list(self.contract.stored.identity):
             raise InvalidInput(f"{address} has another identity than {request.contract.name}; check --contract")
         self.keeps_null_arrays = self.store.capabilities.keeps_null_arrays
         self.scope = Scope(as_of=request.as_of or self.store.repeatable_now(self.catalog))
         time = request.event_time and self.fields[request.event_time]
         self._extract = Extract(tuple(self.fields.values()), self.scope, time, request.bounds)
+
+    def secret_check(self) -> str | None:
+        return self.catalog.sealing.secret_check if self.catalog.sealing else None
 
     def work(self, scratch: str) -> Iterator[tuple[Work, Contract]]:
         for rows in self.store.events.read(self._extract):
@@ -171,7 +180,7 @@ class TableSide(Side):
         if types is None:
             raise InvalidInput(f"there is no table {address}; check the name")
         names = list(types)
-        self.reading = self._reading(names, only_needed=len(self.fields) < len(contract.fields))
+        self.reading = self._reading(names, only_needed=len(self.fields) < len(contract.stored.fields))
         fields = self.reading.contract.fields
         found = {name: names[at] for name, at in match_columns(fields, names).positions.items()}
         for field in places_of(fields):  # a json field may be a whole record

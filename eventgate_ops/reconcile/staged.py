@@ -14,8 +14,10 @@ import pyarrow.compute as pc
 from eventgate.checking.checks import reasons_of
 from eventgate.checking.event_ids import event_ids
 from eventgate.checking.fingerprint import canonical_bytes
+from eventgate.checking.protected_values import hashed
 from eventgate.contract import Contract
 from eventgate.fields import Field
+from eventgate.fields.hashed import HashField
 from eventgate.support.arrays import Mask, flat, mask, null_unless, nulls
 from eventgate.support.staging import read_all, stage
 from eventgate_ops.reconcile.request import Request, zone_of
@@ -105,11 +107,11 @@ def _stage_piece(work: Work, contract: Contract, side: Side, layout: Layout, scr
         return piece
     own = flat(checked["values"])
     read = dict(zip(own.type.names, own.flatten(), strict=True))
-    values = {wanted: _retyped(read[held.column], held, wanted) for wanted, held in side.fields.items()}
+    values = {wanted: _retyped(read[held.column], held, wanted, request) for wanted, held in side.fields.items()}
     unfit = {f: nulls(values[f]) & ~nulls(read[held.column]) for f, held in side.fields.items()}
     invalid = ~nulls(checked["faults"]) if "faults" in checked.column_names else np.zeros(len(own), bool)
     invalid = np.logical_or.reduce([invalid, *unfit.values()])
-    ids = event_ids(request.contract.identity, [values[field] for field in request.contract.identity])
+    ids = event_ids(request.identity, [values[field] for field in request.identity])
     invalid |= nulls(ids)
     inside = np.ones(len(own), bool)
     if request.event_time:
@@ -131,10 +133,12 @@ def _stage_piece(work: Work, contract: Contract, side: Side, layout: Layout, scr
     return piece
 
 
-def _retyped(values: pa.Array, held: Field, wanted: Field) -> pa.Array:
+def _retyped(values: pa.Array, held: Field, wanted: Field, request: Request) -> pa.Array:
     """Null where the wanted type cannot hold the value exactly."""
     if held.column_type == wanted.column_type:
         return values
+    if isinstance(wanted, HashField):
+        return hashed(held, values, request.contract.secret)
     return wanted.parse(held.canonical(values), standard=True)
 
 

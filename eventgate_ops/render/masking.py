@@ -1,5 +1,6 @@
 """What has to be masked. A column that any version of the contract calls sensitive is so in all of them."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,6 +8,7 @@ from eventgate.fields import Field
 from eventgate.store import Catalog
 
 MASK = "[masked]"
+_FIELD_NAME = re.compile(r"(?:[^\W\d]|[ $-]){1,40}(?:\d(?:[^\W\d]|[ -]){0,20}){0,3}")
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,10 @@ class Masking:
 
     def value(self, field: Field, value: Any) -> Any:
         return MASK if value is not None and self.hides(field) else value
+
+    def new_key(self, key: str) -> str:
+        """Drift has to name a new field. A key with other signs or many digits may be an address or a number."""
+        return MASK if self.columns and not _FIELD_NAME.fullmatch(key) else key
 
     def event_id(self, event_id: str | None) -> str | None:
         return MASK if event_id is not None and self.hides_event_ids else event_id

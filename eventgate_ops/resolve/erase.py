@@ -11,6 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from eventgate.fields import Field
+from eventgate.judging.tables import EVIDENCE
 from eventgate.store import Catalog, Selection, Statement, Store
 from eventgate.store.overflow import OverflowFolder
 from eventgate.support import locations
@@ -37,13 +39,17 @@ def erase(store: Store, field: str, values: Sequence[str], *, approval: Approval
             notes.append("The identity is sensitive, and stays in the event ids.")
         for kept in (one.field for one in subjects if not masking.hides(one.field)):
             notes.append(f"{kept.name if subjects[1:] else field} is not marked sensitive, so accepted events keep it.")
+        if not any(catalog.holders(one.field) for one in subjects):
+            notes.append(f"{field} is dropped, so no accepted event can be found by it.")
         refused = list(_refused_rows(store, catalog, subjects))
-        return _clearing(store, catalog, matched, {"field": field, "values": len(set(values))}, notes, refused)
+        return _clearing(
+            store, catalog, matched, {"field": field, "values": len(set(values))}, notes, refused, masking.hides
+        )
 
     # A plain hash of a few names or numbers could be undone by trying.
     salt = approval.reference.encode() if approval else b""
     hidden = hashlib.scrypt(json.dumps(sorted(set(values))).encode(), salt=salt, n=1 << 14, r=8, p=1).hex()
-    return _carry_out(store, plan, approval, {"field": field, "values": hidden})
+    return _carry_out(store, plan, approval, {"field": field, "values": store.existing().secret().keyed(hidden)})
 
 
 def erase_expired(store: Store, *, approval: Approval | None = None) -> dict[str, Any]:
@@ -54,9 +60,23 @@ def erase_expired(store: Store, *, approval: Approval | None = None) -> dict[str
         if keep := catalog.contract.spec.keep_evidence:
             cutoff = datetime.now(UTC) - parse_duration(keep)
             expired, notes = store.erasure.resolved_before(cutoff), []
-        return _clearing(store, catalog, expired, {"keepEvidence": keep}, notes, [], evidence_only=True)
+        return _clearing(store, catalog, expired, {"keepEvidence": keep}, notes, [], None)
 
     return _carry_out(store, plan, approval, {"expired": True})
+
+
+def erase_unprotected(store: Store, *, approval: Approval | None = None) -> dict[str, Any]:
+    """Clears what versions without today's secret or `protect` have stored in plain."""
+
+    def plan(catalog: Catalog) -> PlannedChange:
+        exposed = [held.field for held in catalog.exposed]
+        described = {"versions": catalog.less_protected}
+        notes = ["These records lose their evidence and their unknown keys too, so replay open ones first."]
+        return _clearing(
+            store, catalog, store.unprotected.record_ids(catalog), described, notes, [], exposed.__contains__
+        )
+
+    return _carry_out(store, plan, approval, {"unprotected": True})
 
 
 def _carry_out(
@@ -79,20 +99,24 @@ def _matching(store: Store, catalog: Catalog, subjects: list[Subjects]) -> Itera
 
     places = [(one, held) for one in subjects for held in catalog.holders(one.field)]
     holders = [held for _, held in places]
-    for rows in store.erasure.stored_values(catalog, holders):
+    secret = catalog.secret()
+    for rows in store.erasure.stored_values(catalog, holders) if holders else ():
         yield ids(rows[0], *(one.in_column(held.field, rows[at]) for at, (one, held) in enumerate(places, 1)))
     # Before a version named the field, it may have been kept as an unknown key.
-    for rows in store.erasure.unknown_keys(catalog, where_null=holders):
+    for piece in store.erasure.unknown_keys(catalog, where_null=holders):
+        rows = secret.unseal_columns(piece, "_extra")
         yield ids(rows["_record_id"], *(one.in_bytes(rows["_extra"]) for one in subjects))
     for piece in store.erasure.payloads():
-        for rows in with_payloads(piece, subjects[0].contract):
+        for rows in with_payloads(piece, secret, subjects[0].contract):
             yield ids(rows["record_id"], in_payloads(subjects, rows))
 
 
 def _refused_rows(store: Store, catalog: Catalog, subjects: list[Subjects]) -> Iterator[dict[str, Any]]:
     places = [(one, held) for one in subjects for held in catalog.holders(one.field)]
-    for refused in (row for folder in store.runs.overflow_folders() for row in OverflowFolder(folder).refused()):
-        row = refused.row
+    secret = catalog.secret()
+    folders = (OverflowFolder(location, secret.reference) for location in store.runs.overflow_folders())
+    for refused in (row for folder in folders for row in folder.refused()):
+        row = secret.unseal_columns(refused.row, *EVIDENCE)
         found = refused.table == "rejections" and bool(in_payloads(subjects, row).any())
         if refused.table == "accepted":
             there = [(one, held) for one, held in places if held.column in row.schema.names]
@@ -110,9 +134,9 @@ def _clearing(
     described: dict[str, Any],
     notes: list[str],
     waiting: list[dict[str, Any]],
-    *,
-    evidence_only: bool = False,
+    hides: Callable[[Field], bool] | None,
 ) -> PlannedChange:
+    """Without `hides`, only evidence is cleared."""
     digest = Digest("erase", described)
     digest.add(pa.table({"record_id": matched}))
     files: list[str] = []
@@ -127,7 +151,7 @@ def _clearing(
         notes.extend(filter(None, [store.capabilities.purge_limit]))
     if len(matched):
         files = store.erasure.payload_files(matched)
-        statements = store.erasure.clearing(catalog, matched, None if evidence_only else Masking.of(catalog).hides)
+        statements = store.erasure.clearing(catalog, matched, hides)
     result = {
         "digest": str(digest),
         **described,
@@ -138,4 +162,4 @@ def _clearing(
         "notCleared": waiting[:LISTED],
         "notes": notes,
     }
-    return PlannedChange(result, statements=statements, event_ids=tuple if evidence_only else None)
+    return PlannedChange(result, statements=statements, event_ids=None if hides else tuple)

@@ -20,6 +20,7 @@ from eventgate.support.arrays import Mask, flat, mask, nulls
 from eventgate.support.errors import InvalidInput, RunFailed
 from eventgate.support.run_ids import new_run_id
 from eventgate.support.scratch import scratch_folder
+from eventgate.support.secret import read_secret
 from eventgate_ops.render.masking import Masking
 from eventgate_ops.resolve.changes import LISTED, Approval, Digest, PlannedChange, already_settled, carry_out
 from eventgate_ops.resolve.corrections import corrections_hash, corrections_table
@@ -41,6 +42,7 @@ def replay(
     """A preview, unless there is an approval. Without a selection, the set is that of the corrected records."""
     started_at = datetime.now(UTC)
     fixes = corrections_table(corrections or {})
+    secret = store.existing().secret(contract)
     fixes_hash = corrections_hash(corrections or {})
     named = pa.concat_arrays([pa.array(selection.records if selection else (), pa.string()), flat(fixes[0])])
 
@@ -48,7 +50,7 @@ def replay(
         judge_by = contract or catalog.contract
         after, lookups = catalog.admit(judge_by, started_at), load_lookups(judge_by)
         settled = already_settled(store, named, ["rejected"])
-        chosen = ReplaySet(store, catalog, judge_by, fixes, folder)
+        chosen = ReplaySet(store, catalog, judge_by, secret, fixes, folder)
         chosen.gather(selection)
         _refuse_unused(fixes, [*chosen.corrected, pa.array(settled, pa.string())])
         judging = _Judging(judge_by, after, approval, StagedRows(folder), Digest(judge_by.hash, lookups, superseded))
@@ -57,7 +59,7 @@ def replay(
         if judging.counts.total() != chosen.size:
             raise RunFailed(f"the counts do not balance, so nothing was stored: {dict(judging.counts)}")
         result = {
-            "digest": str(judging.digest),
+            "digest": secret.keyed(str(judging.digest)),
             "selectedRecords": chosen.size,
             **judging.result(),
             "correctedRecords": sum(map(len, chosen.corrected)),
@@ -74,6 +76,7 @@ def replay(
             event_ids=chosen.event_ids,
         )
 
+    fixes_hash = fixes_hash and secret.keyed(fixes_hash)
     request = {"contract": contract and contract.hash, "corrections": fixes_hash, "superseded": superseded}
     with scratch_folder() as folder:
         return carry_out(store, "replay", plan, approval, selection, request, named)
@@ -165,6 +168,9 @@ class _Judging:
     def _write(self, records: pa.Table, state: str, **findings: Any) -> None:
         if self.approval and len(records):
             findings.setdefault("contract_version", self.contract.version)
+            if "correction" in records.column_names:
+                secret, ids = read_secret(self.contract.secret), flat(records["record_id"])
+                findings["correction"] = secret.seal_each(flat(records["correction"]), ids)
             if self.contract.cases:
                 findings.setdefault(VARIANT, None)
             self.rows.add("resolutions", resolution_rows(records, state, self.approval, **findings))

@@ -17,6 +17,7 @@ from eventgate.judging.shards import split_by_shard
 from eventgate.store import Catalog, Selection, Store
 from eventgate.store.questions.groups import SETTLED
 from eventgate.support.arrays import Mask, flat, mask, nulls, patch
+from eventgate.support.secret import NoSecret
 from eventgate.support.staging import read_all, read_shard, stage
 from eventgate_ops.inspection.payloads import with_payloads
 
@@ -41,6 +42,7 @@ class ReplaySet:
     store: Store
     catalog: Catalog
     contract: Contract
+    secret: NoSecret
     corrections: pa.Table
     folder: str
     size: int = 0
@@ -85,27 +87,28 @@ class ReplaySet:
         del wanted
         records = self._staged
         if count > 1:
-            records = [self._sharded(pa.Table.from_batches([batch]), count) for batch in read_all(records)]
+            batches = read_all(records, secret=self.secret)
+            records = [self._sharded(pa.Table.from_batches([batch]), count) for batch in batches]
         for shard in range(count):
             yield (
-                pa.Table.from_batches([read_shard(location, shard) for location in records], self.schema),
-                pa.Table.from_batches([read_shard(location, shard) for location in settled], SETTLED),
+                pa.Table.from_batches([read_shard(one, shard, secret=self.secret) for one in records], self.schema),
+                pa.Table.from_batches([read_shard(one, shard, secret=self.secret) for one in settled], SETTLED),
             )
 
     def _sharded(self, rows: pa.Table, count: int) -> str:
         keys = pc.coalesce(rows["event_id"], rows["record_id"])
-        return stage(self.folder, "sharded", split_by_shard(rows, keys, count))
+        return stage(self.folder, "sharded", split_by_shard(rows, keys, count), self.secret)
 
     def _column(self, name: str) -> Iterator[pa.RecordBatch]:
-        return read_all(self._staged, [self.schema.get_field_index(name)])
+        return read_all(self._staged, [self.schema.get_field_index(name)], self.secret)
 
     def _add(self, open_records: Iterator[pa.Table]) -> pa.Array:
         """Checks and stages them. Returns the events that some of them have moved to."""
         entered = []
         for piece in open_records:
             self.size += len(piece)
-            for rows in map(self._checked, with_payloads(piece, self.contract)):
-                self._staged.append(stage(self.folder, "checked", [rows]))
+            for rows in map(self._checked, with_payloads(piece, self.secret, self.contract)):
+                self._staged.append(stage(self.folder, "checked", [rows], self.secret))
                 self._bytes += rows.nbytes
                 stayed = mask(pc.equal(rows["event_id"], rows["was_event"]))
                 entered.append(flat(rows["event_id"].filter(~stayed).drop_null()))

@@ -10,9 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from eventgate.checking.checks import check
+from eventgate.checking.protected_values import hashed
 from eventgate.checking.slot_values import field_column, slots_of
 from eventgate.contract import Contract
 from eventgate.fields import Field
+from eventgate.fields.hashed import HashField
 from eventgate.formats.files.envelopes import from_base64
 from eventgate.formats.payloads.read_as import NOT_A_MESSAGE, decoded_texts, readings
 from eventgate.formats.records import make_records
@@ -45,7 +47,7 @@ class Subjects:
 
     def __init__(self, catalog: Catalog, name: str, values: Sequence[str], named: Named) -> None:
         self.contract, self.field, self._member = named
-        self.latest = catalog.contract
+        self.latest, self._secret = catalog.contract, catalog.secret().reference
         self._texts = pa.array(sorted(set(values)), pa.string())
         leaf = self._leaf(self.field)
         if leaf is None:
@@ -80,10 +82,17 @@ class Subjects:
                 values = values.flatten()
         if leaf.is_document:
             found[rows[self.in_bytes(values)]] = True
-            return found
-        wanted = pa.concat_arrays([leaf.parse(self._texts, standard=standard) for standard in (True, False)])
-        found[rows[mask(pc.is_in(leaf.canonical(values), leaf.canonical(wanted).drop_null()))]] = True
+        else:
+            found[rows[mask(pc.is_in(leaf.canonical(values), self._canonical(leaf).drop_null()))]] = True
         return found
+
+    def _canonical(self, leaf: Field) -> pa.Array:
+        """The wanted values, as this field would spell them."""
+        sent = self._leaf(self.field) if isinstance(leaf, HashField) else leaf
+        assert sent
+        texts = pa.array(map(json.dumps, self._texts.to_pylist())) if sent.is_document else self._texts
+        wanted = pa.concat_arrays([sent.parse(texts, standard=standard) for standard in (True, False)])
+        return hashed(sent, wanted, self._secret) if isinstance(leaf, HashField) else leaf.canonical(wanted)
 
     def in_bytes(self, column: pa.Array | pa.ChunkedArray) -> Mask:
         data = flat(column).cast(pa.binary())
@@ -126,7 +135,7 @@ def subjects_of(catalog: Catalog, name: str, values: Sequence[str]) -> list[Subj
     """A plain name stands for the field of that name in every case. A field that has been dropped still counts."""
     found: dict[str, Named] = {}
     for contract in (catalog.contract, *(version.contract for version in reversed(catalog.versions))):
-        for named in _named(contract, name):
+        for named in _named(contract.unprotected(dropping=False), name):
             found.setdefault(named[1].column.lower(), named)
     if found:
         return [Subjects(catalog, name, values, named) for named in found.values()]

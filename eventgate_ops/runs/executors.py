@@ -68,6 +68,8 @@ def gate(store: Store, run: Run, *, dry_run: bool = False) -> "RunOutcome":
     attempt, workers = 1 if dry_run else run.last.attempt, run.request["workers"]
     read_at = _contract_read_at(run)
     contract = contract_of(store, run)
+    if contract.secret and not dry_run:
+        store.catalog().secret(contract)  # before the input is read
     return run_files(
         inputs,
         contract,

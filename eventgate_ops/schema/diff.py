@@ -30,6 +30,8 @@ def _of_contract(old: Contract, new: Contract) -> Iterator[Finding]:
         yield finding(ATTENTION, "changed-name", f"{old.name} becomes {new.name}; that needs a new store")
     if identity_change(old, new):
         yield finding(ATTENTION, "changed-identity", "event ids change; that needs a new store")
+    if old.secret and not new.secret:
+        yield finding(ATTENTION, "changed-protection", "the secret is removed; that needs a new store")
     if old.version == new.version and old.hash != new.hash:
         yield finding(ATTENTION, "same-version", f"the meaning changes, so call it version {old.version + 1}")
     for key in _changed_keys(old.spec, new.spec):
@@ -108,7 +110,12 @@ def _of_field(old: Field, new: Field, top: Field | None, consumers: Consumers) -
     facts = {"field": new.label, "storedType": str(old.column_type), "arrivingType": str(new.column_type)}
     if old.members and new.members:
         yield from _of_fields(old.members, new.members, top or old, consumers)
-    elif old.column_type != new.column_type:
+    if old.spec.protect != new.spec.protect:
+        effect = f"`protect: {new.spec.protect}` takes a migration" if new.spec.protect else "that needs a new store"
+        message = f"its protection changes, and with it the column; {effect}"
+        yield finding(ATTENTION, "changed-protection", message, **facts, **consumers.of_field(old, top))
+        return
+    if old.column_type != new.column_type and not (old.members and new.members):
         message = "takes a migration, which gives it a new stored column"
         yield finding(ATTENTION, "changed-type", message, **facts, **consumers.of_field(old, top))
         return

@@ -12,6 +12,7 @@ from eventgate.formats.files.planning import plan
 from eventgate.formats.payloads.column_names import match_columns
 from eventgate.support.errors import InvalidInput
 from eventgate.support.scratch import scratch_folder
+from eventgate_ops.render.masking import Masking
 from eventgate_ops.schema.consumers import Consumers
 from eventgate_ops.schema.findings import Finding, keeps_other_cases, new_column, summary
 from eventgate_ops.schema.observation import NEW, NEW_CASE, REMOVED, Observation, observe
@@ -54,7 +55,7 @@ def _of_file(contract: Contract, file: InputFile) -> tuple[list[Finding], int]:
     read = readable = 0
     for index in range(count):
         split = file.splits[index * (len(file.splits) - 1) // max(count - 1, 1)]
-        found, whole = observe(contract, read_split(contract, split, received_at=datetime.now(UTC)))
+        found, whole = observe(contract, read_split(contract, split, received_at=datetime.now(UTC)), Masking())
         read, readable = read + len(whole), readable + int(whole.sum())
         for one in found:
             first.setdefault((one.change, one.name), one)
@@ -70,7 +71,7 @@ def _of_file(contract: Contract, file: InputFile) -> tuple[list[Finding], int]:
         optional = one.change == REMOVED and one.field and not one.field.spec.required
         if optional and records[key] < readable:
             continue
-        kept = optional or (one.change == NEW and contract.spec.unknown_fields == "keep")
+        kept = optional or (one.change == NEW and contract.spec.unknown_fields != "reject")
         kept = kept or (one.change == NEW_CASE and keeps_other_cases(contract))
         held = {} if kept else {"records": round(records[key] * scale), "estimated": scale > 1}
         findings.append(one.finding(contract, consumers, **held))

@@ -24,6 +24,8 @@ def finding(level: str, change: str, message: str, **facts: Any) -> Finding:
 def new_column(contract: Contract, name: str, arriving: str, **facts: Any) -> Finding:
     if contract.spec.unknown_fields == "keep":
         level, message = INFO, "kept in _extra; declare it in a new version to give it a column"
+    elif contract.spec.unknown_fields == "drop":
+        level, message = INFO, "is not stored; declare it in a new version to give it a column"
     else:
         level, message = ATTENTION, "its records are held; declare it in a new version, or set `unknown_fields: keep`"
     return finding(level, "new-column", message, field=name, arrivingType=arriving, **facts)

@@ -12,6 +12,7 @@ from eventgate.formats.records import make_records
 from eventgate.store import Catalog, Scope, Store
 from eventgate.store.questions.evidence import Payload
 from eventgate.store.questions.rejections import ReasonsSample
+from eventgate_ops.render.masking import Masking
 from eventgate_ops.schema.consumers import Consumers
 from eventgate_ops.schema.findings import Finding, named_fields, summary
 from eventgate_ops.schema.observation import NEW, REMOVED, new_columns, observe
@@ -29,21 +30,22 @@ def held_drift(store: Store, contract: Contract | None = None, scope: Scope | No
     scope = scope or Scope()
     with store.reading():
         catalog = store.existing()
-        contract = contract or catalog.contract
+        contract, secret = contract or catalog.contract, catalog.secret(contract)
         every, total = store.rejections.sample(scope, sets=_GROUPS, ids_of_each=_PER_GROUP)
         codes = _shape_codes(catalog)
         groups = [group for group in every if codes.intersection(group.codes)]
         share = SAMPLE_RECORDS // max(1, len(groups))
         group_of = {record: number for number, group in enumerate(groups) for record in group.ids[:share]}
-        sample = store.evidence.sample(list(group_of), scope, max_bytes=_SAMPLE_BYTES)
+        sample = store.evidence.sample(list(group_of), scope, secret, max_bytes=_SAMPLE_BYTES)
         keeps = contract.spec.unknown_fields == "keep"
-        extras = store.events.latest_unknown_keys(scope, limit=_LATEST_ACCEPTED) if keeps else []
-    consumers = Consumers(contract)
-    findings = list(_held(contract, consumers, sample, groups, [group_of[row.record_id] for row in sample]))
+        extras = store.events.latest_unknown_keys(scope, secret, limit=_LATEST_ACCEPTED) if keeps else []
+    consumers, masking = Consumers(contract), Masking.of(catalog)
+    findings = list(_held(contract, consumers, masking, sample, groups, [group_of[row.record_id] for row in sample]))
     known = {name.lower() for name, _ in named_fields(contract.fields)} | {one["field"].lower() for one in findings}
     known |= {name.partition(".")[2] for name in known if contract.cases}  # an accepted row's keys name no case
     known |= {".".join(place.path).lower() for place in places_of(contract.fields)}
-    findings += [one.finding(contract, consumers) for one in new_columns(extras) if one.name.lower() not in known]
+    kept = new_columns(extras, masking)
+    findings += [one.finding(contract, consumers) for one in kept if one.name.lower() not in known]
     passed_over = total - sum(group.records for group in every)
     return summary(
         findings,
@@ -67,15 +69,20 @@ def _shape_codes(catalog: Catalog) -> set[str]:
 
 
 def _held(
-    contract: Contract, consumers: Consumers, sample: list[Payload], groups: list[ReasonsSample], of: list[int]
+    contract: Contract,
+    consumers: Consumers,
+    masking: Masking,
+    sample: list[Payload],
+    groups: list[ReasonsSample],
+    of: list[int],
 ) -> Iterator[Finding]:
     if not sample:
         return
     ids, payloads, attributes, read_as, times = zip(*sample, strict=True)
     group = np.array(of)
     weight = np.array([one.records for one in groups])[group] / np.bincount(group)[group]
-    for one in observe(contract, make_records(ids, payloads, attributes=attributes, read_as=read_as))[0]:
-        if one.change == NEW and contract.spec.unknown_fields == "keep":
+    for one in observe(contract, make_records(ids, payloads, attributes=attributes, read_as=read_as), masking)[0]:
+        if one.change == NEW and contract.spec.unknown_fields != "reject":
             yield one.finding(contract, consumers)
         elif one.change != REMOVED or (one.field and one.field.spec.required):
             partial = [groups[number] for number in set(group[one.rows][weight[one.rows] > 1])]

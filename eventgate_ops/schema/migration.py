@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from eventgate.contract import Contract
+from eventgate.fields import Field
 from eventgate.store import Catalog, Store
 from eventgate.store.conversions import namesake
 from eventgate.store.questions.impact import Impact
@@ -69,17 +70,25 @@ def _preview(
     impact = store.migrations.impact(catalog, new, max_bytes=max_bytes)
     estimate, over = impact.estimated_bytes, impact.events is None
     columns = _columns(impact, after, Consumers(old, new))
+    protected = {field.column for field in new.fields if field.protected and _newly_protected(after, field)}
     refusals = [f"checking the values reads about {estimate:,} bytes; raise --max-bytes"] if over else []
     refusals += [
         f"{column['notPreserved']:,} values of {column['column']} cannot be held exactly as {column['toType']}; "
         "choose a type that holds them, or give the field a new `column`"
         for column in columns
-        if column["notPreserved"] and not may_hide
+        if column["notPreserved"] and not may_hide and column["column"] not in protected
+    ]
+    refusals += [
+        f"the job {job.run_id} may still be writing by version {job.contract_version}, which lacks this protection; "
+        f"drain it, and migrate once it has been quiet until {job.seen_at + job.remembers:%Y-%m-%d %H:%M:%S}Z"
+        for job in (store.runs.dataflow_jobs() if after.less_protected != catalog.less_protected else ())
+        if job.active and job.contract_version in after.less_protected
     ]
     changes = contract_diff(old, new)["findings"]
     readers = [one for one in (*columns, *changes) if one["consumersStatus"]]
     unverified = not new.spec.consumers or any(one["consumersStatus"] == "unverified" for one in readers)
     point = after.restore_point
+    point = None if point and point.version in after.less_protected else point
     return {
         "fromVersion": old.version,
         "toVersion": new.version,
@@ -88,6 +97,7 @@ def _preview(
         "columns": columns,
         "values": {key: None if over else sum(one[key] for one in columns) for key in ("preserved", "notPreserved")},
         "resendsUnmatched": impact.resends_unmatched,
+        "stayReadable": _stay_readable(store, after, counted=not over),
         "consumers": sorted({name for one in readers for name in one["consumers"]}),
         "consumersStatus": "unverified" if unverified else "verified",
         "writes": {
@@ -102,11 +112,25 @@ def _preview(
     }
 
 
+def _newly_protected(after: Catalog, field: Field) -> bool:
+    return any(held in after.exposed for held in after.holders(field))
+
+
+def _stay_readable(store: Store, after: Catalog, *, counted: bool) -> dict[str, Any] | None:
+    if not after.less_protected:
+        return None
+    return {
+        "records": store.unprotected.count(after) if counted else None,
+        "columns": sorted({held.column for held in after.exposed}),
+        "clearWith": "eventgate erase --unprotected",
+    }
+
+
 def _columns(impact: Impact, after: Catalog, consumers: Consumers) -> list[dict[str, Any]]:
     """A column that the new contract drops has no `toType`. Its values are preserved, in `accepted` only."""
     columns = []
     for field, values in impact.values.items():
-        shown = namesake(after.contract.fields, field)
+        shown = namesake(after.contract.stored.fields, field)
         types = [str(held.field.column_type) for held in after.holders(field)]
         columns.append(
             {

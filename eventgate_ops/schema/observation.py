@@ -25,6 +25,7 @@ from eventgate.formats.payloads.json_payload import read_payload
 from eventgate.formats.payloads.read_as import decoded_texts
 from eventgate.formats.payloads.reading import read_cells
 from eventgate.support.arrays import Mask, mask, nulls
+from eventgate_ops.render.masking import Masking
 from eventgate_ops.schema.consumers import Consumers
 from eventgate_ops.schema.findings import ATTENTION, Finding, finding, new_case, new_column
 from eventgate_ops.schema.forms import Form, common_form, json_form
@@ -64,7 +65,7 @@ class Observation:
         return finding(ATTENTION, REMOVED, f"{held}; have the producer send it again, or drop it and migrate", **facts)
 
 
-def observe(contract: Contract, records: pa.Table) -> tuple[list[Observation], Mask]:
+def observe(contract: Contract, records: pa.Table, masking: Masking) -> tuple[list[Observation], Mask]:
     """Also gives the records that could be read at all. An absent field is listed even if it is optional."""
     found: dict[tuple[str, str], Observation] = {}
     readable = np.zeros(len(records), bool)
@@ -81,7 +82,7 @@ def observe(contract: Contract, records: pa.Table) -> tuple[list[Observation], M
             seen += _new_cases(keeping.by, cells, part)
         elif cells.extra is not None:
             prefix = f"{form.case.name}." if form.case else ""
-            seen += [replace(one, name=prefix + one.name) for one in new_columns(cells.extra.to_pylist())]
+            seen += [replace(one, name=prefix + one.name) for one in new_columns(cells.extra.to_pylist(), masking)]
         seen = [replace(one, rows=one.rows[whole[one.rows]]) for one in seen]
         for one in (*seen, *(_new_revisions(part) if SCHEMA in cells.faults else ())):
             at = positions[one.rows]
@@ -92,12 +93,12 @@ def observe(contract: Contract, records: pa.Table) -> tuple[list[Observation], M
     return list(found.values()), readable
 
 
-def new_columns(extras: Iterable[str | None]) -> list[Observation]:
+def new_columns(extras: Iterable[str | None], masking: Masking) -> list[Observation]:
     """From the unknown keys of each record, as JSON."""
     rows: dict[str, list[int]] = defaultdict(list)
     forms: dict[str, Form] = {}
     for row, extra in enumerate(extras):
-        for name, value in dict(_leaves(read_payload(extra.encode()))).items() if extra else ():
+        for name, value in dict(_leaves(read_payload(extra.encode()), masking)).items() if extra else ():
             if name in rows or len(rows) < MAX_NEW_COLUMNS:
                 rows[name].append(row)
                 if name not in forms or forms[name].type == "null":
@@ -105,13 +106,14 @@ def new_columns(extras: Iterable[str | None]) -> list[Observation]:
     return [Observation(NEW, name[:200], np.array(at), forms[name]) for name, at in rows.items()]
 
 
-def _leaves(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
+def _leaves(value: Any, masking: Masking, name: str = "") -> Iterator[tuple[str, Any]]:
     if isinstance(value, dict) and value:
         for key, member in value.items():
-            yield from _leaves(member, f"{name}.{key}" if name else key)
+            shown = masking.new_key(key)
+            yield from _leaves(member, masking, f"{name}.{shown}" if name else shown)
     elif isinstance(value, list) and any(isinstance(element, dict) and element for element in value):
         for element in filter(None, value):
-            yield from _leaves(element, name)
+            yield from _leaves(element, masking, name)
     else:
         yield name, value
 

@@ -95,6 +95,7 @@ def _between(baseline: Tables, tables: Tables, consumers: Consumers) -> Iterator
 
 def _of_table(contract: Contract, types: dict[str, str], consumers: Consumers) -> Iterator[Finding]:
     """The table may use the contract's field names, paths or column names."""
+    contract = contract.stored if "_event_id" in types else contract  # a copy of `events` has no dropped field
     left = {name.lower(): name for name in types if name not in (*ACCEPTED.columns, "_disputed")}
     every = dict(left)  # several fields may read one column
     plain = {field: own for case in contract.cases for own, field in zip(case.fields, case.qualified, strict=True)}

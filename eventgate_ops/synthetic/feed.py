@@ -36,7 +36,8 @@ class Feed:
         """Without a `wire`, payloads are JSON."""
         self.contract, self.records, self.counts = contract, records, Counts()
         self._random, self._wire = Random(seed), wire
-        self._checked_by = contract if wire or not contract.spec.payload else contract.with_keys(payload=None)
+        plain = contract.unprotected(dropping=True)
+        self._checked_by = plain if wire or not contract.spec.payload else plain.with_keys(payload=None)
         self._made_by = contract = wire.fitted if wire else contract
         self._first = seed % 10_000 * 10**8  # feeds of different seeds share no event, where the identity has room
         self._seen: set[str] = set()

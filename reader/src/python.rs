@@ -10,6 +10,7 @@ use arrow_buffer::NullBufferBuilder;
 use arrow_data::ArrayData;
 use arrow_pyarrow::PyArrowType;
 use arrow_schema::{ArrowError, DataType};
+use hmac::{Hmac, Mac};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -28,7 +29,7 @@ type Arrow = PyArrowType<ArrayData>;
 #[pymodule]
 mod _reader {
     #[pymodule_export]
-    use super::{Reader, canonical_json, crc32, decimals, fingerprints, instants, integers, sha256, xxh3};
+    use super::{Reader, canonical_json, crc32, decimals, fingerprints, hmac_sha256, instants, integers, sha256, xxh3};
 }
 
 #[pyclass(frozen, module = "eventgate.support._reader")]
@@ -109,6 +110,15 @@ fn xxh3(py: Python, values: Arrow) -> PyResult<Vec<u8>> {
 fn sha256(py: Python, values: Arrow) -> PyResult<Vec<u8>> {
     let values = binary(values)?;
     Ok(py.detach(|| values.iter().flat_map(|value| Sha256::digest(value.unwrap_or_default())).collect()))
+}
+
+#[pyfunction]
+#[pyo3(name = "hmac")]
+fn hmac_sha256(py: Python, key: &[u8], values: Arrow) -> PyResult<Vec<u8>> {
+    let values = binary(values)?;
+    let keyed = Hmac::<Sha256>::new_from_slice(key).expect("HMAC takes a key of any length");
+    let of = |value: Option<&[u8]>| keyed.clone().chain_update(value.unwrap_or_default()).finalize().into_bytes();
+    Ok(py.detach(|| values.iter().flat_map(of).collect()))
 }
 
 fn keys_from(keys: &Bound<PyDict>) -> PyResult<Keys> {

@@ -60,6 +60,18 @@ run "a_contract_with_views_of_its_own" {
   }
 }
 
+run "a_contract_with_a_secret" {
+  variables {
+    secret = "projects/keys/secrets/gate"
+  }
+  assert {
+    condition = keys(google_secret_manager_secret_iam_member.readers) == [
+      "group:readers@example.com", "group:resolvers@example.com", "worker",
+    ]
+    error_message = "The job and the evidence roles read the secret, and nobody else."
+  }
+}
+
 run "a_company" {
   variables {
     existing_topic  = "projects/shop/topics/payments"

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from eventgate.checking.rules.compiler import FUNCTION_NAMES, Compiler
 from eventgate.checking.rules.macros import Macro, read_macros
@@ -12,6 +12,7 @@ from eventgate.checking.rules.terms import RuleMistake, Term
 from eventgate.contract.model import Contract
 from eventgate.contract.reasons import BUILT_IN_CODES
 from eventgate.contract.spec import CONTRACTS_CACHED, RuleSpec
+from eventgate.fields import Field
 from eventgate.support.errors import InvalidInput
 
 TABLE_NAME = re.compile(r"(?:[a-z0-9.-]+:)?[\w-]+\.\w+\.[\w-]+", re.ASCII)
@@ -22,7 +23,7 @@ def conditions_of(contract: Contract) -> dict[str, Term]:
     """Each `reject_if`, by the name of its rule."""
     macros = read_macros(contract, FUNCTION_NAMES)
     return {
-        rule.name: _compiled(contract, f"{_key(contract, rule)}.reject_if", rule.reject_if, macros)
+        rule.name: _compiled(contract, contract.fields, f"{_key(contract, rule)}.reject_if", rule.reject_if, macros)
         for rule in contract.spec.rules
         if rule.reject_if
     }
@@ -30,14 +31,15 @@ def conditions_of(contract: Contract) -> dict[str, Term]:
 
 @functools.lru_cache(maxsize=32)
 def deleted_if(contract: Contract) -> Term | None:
-    """Over the columns of `events`."""
+    """Over the columns of `events` that are not protected."""
     sql = contract.spec.entity and contract.spec.entity.deleted_if
-    return _compiled(contract, "entity.deleted_if", sql, read_macros(contract, FUNCTION_NAMES)) if sql else None
+    fields = [field for field in contract.fields if not field.protected]
+    return _compiled(contract, fields, "entity.deleted_if", sql, read_macros(contract, FUNCTION_NAMES)) if sql else None
 
 
-def _compiled(contract: Contract, key: str, sql: str, macros: Mapping[str, Macro]) -> Term:
+def _compiled(contract: Contract, fields: Sequence[Field], key: str, sql: str, macros: Mapping[str, Macro]) -> Term:
     try:
-        return Compiler(contract.fields, macros).condition(parse(sql))
+        return Compiler(tuple(fields), macros).condition(parse(sql))
     except RuleMistake as error:
         raise InvalidInput(f"{contract.origin}: {key}: {error}") from error
 

@@ -63,7 +63,12 @@ def refresh_lookups(contract: Contract) -> None:
 
 
 def for_workers(contract: Contract) -> Contract:
-    """The same contract, if workers on other machines can read its lookups."""
+    """The same contract, if workers on other machines can read its lookups and its secret."""
+    if contract.secret and not contract.secret.startswith(("sm://", "file:gs://")):
+        raise InvalidInput(
+            f"{contract.origin}: secret: workers cannot read this machine's variables or files; "
+            "put it in Secret Manager and give its sm:// address"
+        )
     for source, reference in _sources(contract).items():
         if not source.is_table and not locations.is_remote(source.location):
             raise InvalidInput(

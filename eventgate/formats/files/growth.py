@@ -13,15 +13,18 @@ from eventgate.formats.files.lines import line_bounds
 from eventgate.formats.files.reading import changed_file, read_part, read_payloads
 from eventgate.formats.files.splits import InputFile, Split
 from eventgate.support.errors import RunFailed
+from eventgate.support.secret import NO_SECRET, NoSecret
 
 
-def continued(file: InputFile, earlier: Mapping[str, int]) -> tuple[InputFile, str | None]:
+def continued(
+    file: InputFile, earlier: Mapping[str, int], secret: NoSecret = NO_SECRET
+) -> tuple[InputFile, str | None]:
     """The file with `new_from` set, and the hash of the longest that it begins with. `earlier` has sizes, by hash."""
     sizes = {size for size in earlier.values() if 0 < size < file.size}
     if file.kind not in ("lines", "csv") or not sizes or not file.splits:
         return file, None
     try:
-        found = [(digest, end) for digest, end in _beginnings(file, sorted(sizes)) if digest in earlier]
+        found = [(digest, end) for digest, end in _beginnings(file, sorted(sizes), secret) if digest in earlier]
     except (OSError, EOFError, UnicodeError) as error:
         raise RunFailed(f"could not read {file.path} again: {error}") from error
     if not found:
@@ -32,7 +35,7 @@ def continued(file: InputFile, earlier: Mapping[str, int]) -> tuple[InputFile, s
     return replace(file, splits=tuple(replace(split, new_from=new_from) for split in file.splits)), digest
 
 
-def _beginnings(file: InputFile, sizes: list[int]) -> list[tuple[str, int]]:
+def _beginnings(file: InputFile, sizes: list[int], secret: NoSecret) -> list[tuple[str, int]]:
     """For each size, the hash of so many bytes, and where they end in the UTF-8 that the splits refer to."""
     sha256, found, done, end = hashlib.sha256(), [], 0, 0
     decoder = None if file.encoding == "utf-8" else codecs.getincrementaldecoder(file.encoding)()
@@ -43,7 +46,7 @@ def _beginnings(file: InputFile, sizes: list[int]) -> list[tuple[str, int]]:
                 sha256.update(block)
                 done += len(block)
                 end += len(decoder.decode(block).encode() if decoder else block)
-            found.append((sha256.hexdigest(), end))
+            found.append((secret.keyed(sha256.hexdigest()), end))
     if found.pop()[0] != file.hash:
         raise changed_file(file.splits[0])
     return found

@@ -19,6 +19,7 @@ from eventgate.formats.files.splits import InputFile, Kind, Part, Split
 from eventgate.formats.payloads.json_payload import read_payload
 from eventgate.support import locations
 from eventgate.support.errors import InvalidInput
+from eventgate.support.secret import read_secret
 
 SPLIT_BYTES = 8 << 20
 _OPEN_ARRAY = re.compile(rb"\[(\r?\n\s*\{|\{.*\},\r?\n)")
@@ -52,9 +53,13 @@ def plan_file(
     # Each case's records in a split are checked as a batch of their own, and small batches are dear.
     split_bytes = split_bytes or SPLIT_BYTES * min(1 + len(contract.cases) // 4, 4)
     limit = capacity(contract, min(split_bytes, MAX_RECORD))
+    secret = read_secret(contract.secret)
     if envelope:
-        return plan_messages(location, scratch, limit)
-    return plan(location, contract.spec.files, fields, scratch, limit, contract.spec.max_bytes)
+        file = plan_messages(location, scratch, limit)
+    else:
+        file = plan(location, contract.spec.files, fields, scratch, limit, contract.spec.max_bytes)
+    keyed = secret.keyed(file.hash)
+    return replace(file, hash=keyed, splits=tuple(replace(split, file_hash=keyed) for split in file.splits))
 
 
 def plan_messages(location: str, scratch: str, limit: Capacity) -> InputFile:

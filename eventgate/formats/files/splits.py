@@ -49,7 +49,7 @@ class Split:
 
 @dataclass(frozen=True)
 class InputFile:
-    """`name` is the base name. `hash` (SHA-256) and `size` are those of the content, after gunzip."""
+    """`name` is the base name. `hash` (SHA-256, keyed by any secret) and `size` are of the gunzipped content."""
 
     name: str
     path: str

@@ -36,7 +36,7 @@ class Cells:
     by_name: dict[str, Cell]
     """By the name of a field, or of its further place. Fields that read a Pub/Sub attribute are left out."""
     faults: dict[Fault, Mask] = field(default_factory=dict)
-    """SYNTAX, SIZE, SHAPE, and UNKNOWN_KEY under `unknown_fields: reject`."""
+    """SYNTAX, SIZE, SHAPE, and UNKNOWN_KEY unless those keys are kept."""
     extra: pa.Array | None = None
     """Under `unknown_fields: keep`: the unknown keys as a JSON object, or null."""
 

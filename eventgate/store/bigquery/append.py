@@ -89,9 +89,8 @@ class Appender:
         large = mask(pc.greater(pc.binary_length(rows["payload"]), MAX_PAYLOAD_BYTES))
         if not large.any():
             return rows
-        payloads, hashes = flat(rows["payload"]), flat(rows["payload_sha256"])
-        kept = {hashes[row].as_py(): payloads[row].as_py() for row in np.flatnonzero(large)}
-        uris = patch(flat(rows["payload_uri"]), large, hashes, lambda key: self.overflow.keep_payload(key, kept[key]))
+        payloads = flat(rows["payload"])
+        uris = patch(flat(rows["payload_uri"]), large, payloads, self.overflow.keep_payload)
         small = payloads.take(pa.array(np.arange(len(rows)), mask=large))  # a copy, which leaves the large bytes out
         for name, column in {"payload": small, "payload_uri": uris}.items():
             rows = rows.set_column(rows.schema.get_field_index(name), name, column)

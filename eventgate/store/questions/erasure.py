@@ -42,9 +42,9 @@ class Erasure(Questions):
 
     def unknown_keys(self, catalog: Catalog, *, where_null: Sequence[Holder]) -> Iterator[pa.Table]:
         """`_record_id` and `_extra`, of the rows of `accepted` that have no value in any of these holders."""
-        empty = " AND ".join(f"{held_sql(catalog, held, self._database.syntax)} IS NULL" for held in where_null)
+        empty = "".join(f" AND {held_sql(catalog, held, self._database.syntax)} IS NULL" for held in where_null)
         return self._database.batches(
-            f"SELECT _record_id, _extra FROM {{accepted}} AS a WHERE _extra IS NOT NULL AND {empty}", long_rows=True
+            f"SELECT _record_id, _extra FROM {{accepted}} AS a WHERE _extra IS NOT NULL{empty}", long_rows=True
         )
 
     def payloads(self) -> Iterator[pa.Table]:

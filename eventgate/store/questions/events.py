@@ -13,6 +13,7 @@ from eventgate.store.scope import Scope
 from eventgate.store.views import totals_columns, totals_groups
 from eventgate.support.errors import RunFailed
 from eventgate.support.exact_sums import add_up, is_finite, is_overflow
+from eventgate.support.secret import NoSecret
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -110,7 +111,8 @@ class Events(Questions):
         sql = _ABSENT % self._database.syntax.pick("u(reason)", "reason")
         return self._database.batches(sql, tables={"missing": event_ids}, scope=scope)
 
-    def latest_unknown_keys(self, scope: Scope, *, limit: int) -> list[str]:
+    def latest_unknown_keys(self, scope: Scope, secret: NoSecret, *, limit: int) -> list[str]:
         """The `_extra` of the records that were accepted with one most recently."""
-        sql = f"SELECT _extra FROM {{accepted}} WHERE _extra IS NOT NULL ORDER BY _received_at DESC LIMIT {limit}"
-        return [row["_extra"] for row in self._database.rows(sql, scope=scope)]
+        sql = "SELECT _record_id, _extra FROM {accepted} WHERE _extra IS NOT NULL ORDER BY _received_at DESC"
+        rows = self._database.arrow(f"{sql} LIMIT {limit}", scope=scope)
+        return secret.unseal_columns(rows, "_extra")["_extra"].to_pylist()

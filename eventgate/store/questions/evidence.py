@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from eventgate.judging.tables import EVIDENCE
 from eventgate.store.questions.parts import (
     EVIDENCE_COLUMNS,
     Questions,
@@ -19,6 +20,7 @@ from eventgate.store.questions.parts import (
 )
 from eventgate.store.scope import Scope
 from eventgate.store.selection import Selection
+from eventgate.support.secret import NoSecret
 
 # The record itself comes first, and then those that say most: the accepted one, and the open ones.
 _GROUP = """
@@ -116,13 +118,19 @@ SELECT o.record_id, o.event_id, o.reasons, {EVIDENCE_COLUMNS}
 FROM {{open_rejections}} AS o {joins} WHERE {where} ORDER BY o.received_at, o.record_id"""
         return database.batches(sql, params, scope=scope, long_rows=True)
 
-    def payload(self, record_id: str, scope: Scope) -> Payload | None:
+    def payload(self, record_id: str, scope: Scope, secret: NoSecret) -> Payload | None:
         """None unless the record was rejected."""
         sql = "SELECT record_id, payload, attributes, read_as, received_at FROM {rejections} WHERE record_id = @id"
-        return next(iter(self._database.typed(Payload, sql, {"id": record_id}, scope=scope)), None)
+        return next(_payloads(self._database.arrow(sql, {"id": record_id}, scope=scope), secret), None)
 
-    def sample(self, record_ids: Sequence[str], scope: Scope, *, max_bytes: int) -> list[Payload]:
+    def sample(self, record_ids: Sequence[str], scope: Scope, secret: NoSecret, *, max_bytes: int) -> list[Payload]:
         """As many of these records as have a payload and fit, each once."""
         wanted = {"wanted": pa.table({"record_id": pa.array(record_ids, pa.string())})}
-        found = self._database.typed(Payload, _SAMPLE % max_bytes, tables=wanted, scope=scope) if record_ids else []
-        return list({one.record_id: one for one in found}.values())
+        if not record_ids:
+            return []
+        rows = self._database.arrow(_SAMPLE % max_bytes, tables=wanted, scope=scope)
+        return list({one.record_id: one for one in _payloads(rows, secret)}.values())
+
+
+def _payloads(rows: pa.Table, secret: NoSecret) -> Iterator[Payload]:
+    return (Payload(**row) for row in secret.unseal_columns(rows, *EVIDENCE).to_pylist())

@@ -11,6 +11,7 @@ from eventgate.store.conversions import converted, lost, member_of, namesake, pr
 from eventgate.store.database import Database, Query
 from eventgate.store.questions.parts import Questions
 from eventgate.store.views import held_sql, of_case_sql
+from eventgate.support.secret import SEALED_TEXT
 from eventgate.support.sql import SqlSyntax
 
 _VALUE_BYTES = 8
@@ -36,9 +37,9 @@ class Impact(NamedTuple):
 class Migrations(Questions):
     def impact(self, catalog: Catalog, new: Contract, *, max_bytes: int | None) -> Impact:
         """Measures nothing if that would read more than `max_bytes`."""
-        database = self._database
+        database, new = self._database, new.stored
         fields = [field for field in new.fields if _differs(catalog, field)]
-        fields += [field for field in catalog.contract.fields if not namesake(new.fields, field)]
+        fields += [field for field in catalog.contract.stored.fields if not namesake(new.fields, field)]
         sql = _impact_sql(database, catalog, new, fields)
         # DuckDB has no dry run, and BigQuery's leaves out rows that were just streamed. Counting rows is free on both.
         cells = database.count("SELECT COUNT(*) AS stored FROM {accepted}")
@@ -64,7 +65,7 @@ def _impact_sql(database: Database, catalog: Catalog, new: Contract, fields: lis
     flags: dict[str, dict[int, str]] = {"unmatched": {}}
     flags |= {f"{kind}_{number}": {} for number in range(len(fields)) for kind in ("values", "lost")}
     for version in versions:
-        old = version.contract
+        old = version.contract.stored
         values = {field: held_sql(catalog, version.holder(field), syntax) for field in old.fields}
         for number, field in enumerate(fields):
             if held := namesake(old.fields, field):
@@ -84,7 +85,7 @@ SELECT COUNT(*) AS events, {", ".join(counted)} FROM (
 
 def _differs(catalog: Catalog, field: Field) -> bool:
     """Whether the field's stored values will be read or shown in another way than now."""
-    shown = namesake(catalog.contract.fields, field)
+    shown = namesake(catalog.contract.stored.fields, field)
     retyped = any(held.field.column_type != field.column_type for held in catalog.holders(field))
     return retyped or bool(shown and shown.spec != field.spec)
 
@@ -139,9 +140,13 @@ def _mismatches(syntax: SqlSyntax, values: dict[Field, str], new: tuple[Field, .
 
 
 def _was_kept(syntax: SqlSyntax, key: str) -> str:
-    """The record had a value under this key, which was unknown then and so is not in its fingerprint."""
+    """The record had a value under this key, which was unknown then and so is not in its fingerprint.
+
+    What is sealed may have one.
+    """
     pair = json.dumps(key.lower(), ensure_ascii=False) + ":"
-    return f"STRPOS(REPLACE(LOWER(a._extra), {syntax.literal(pair + 'null')}, ''), {syntax.literal(pair)}) > 0"
+    found = f"STRPOS(REPLACE(LOWER(a._extra), {syntax.literal(pair + 'null')}, ''), {syntax.literal(pair)}) > 0"
+    return f"({found} OR STARTS_WITH(a._extra, {syntax.literal(SEALED_TEXT)}))"
 
 
 def _respelled(syntax: SqlSyntax, value: str, old: Field, new: Field) -> str:

@@ -23,6 +23,7 @@ class DataflowJob:
     """Its launch or its latest count."""
     active: bool
     """It was launched or counted a window within that time. Otherwise it has ended, or has nothing left in memory."""
+    contract_version: int | None = None
 
 
 def job_of(run_id: str) -> str:
@@ -54,7 +55,8 @@ class Runs(Questions):
             remembers = timedelta(seconds=detail["memorySeconds"] + detail["windowSeconds"])
             times = (row["counted_at"] for row in counted if job_of(row["run_id"]) == run_id)
             seen = max([launch["recorded_at"], *times])
-            jobs.append(DataflowJob(run_id, remembers, seen, seen + remembers > (as_of or datetime.now(UTC))))
+            active = seen + remembers > (as_of or datetime.now(UTC))
+            jobs.append(DataflowJob(run_id, remembers, seen, active, detail.get("contractVersion")))
         return jobs
 
     def overflow_folders(self) -> list[str]:

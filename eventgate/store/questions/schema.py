@@ -46,14 +46,18 @@ class Schema(Questions):
             found |= {name: _all_plain(database.columns(name) or {}) for name in catalog.tables if name in found}
         return expected, found
 
-    def mismatches(self, contract: Contract) -> list[str]:
-        """Why the tables, as they really are, cannot take this contract's rows; each with what to do about it."""
+    def mismatches(self, contract: Contract, *, writing: bool = True) -> list[str]:
+        """Why the tables, as they really are, cannot take this contract's rows; each with what to do about it.
+
+        Only `writing` is it asked whether the contract is admitted, which takes its secret.
+        """
         database = self._database
         setup = f"run `eventgate setup --store {database.address} --contract {contract.origin}`"
         with database.connected():
             catalog = database.catalog()
             try:
-                catalog.admit(contract)
+                if writing:
+                    catalog.admit(contract)
             except InvalidInput as error:
                 return [str(error)]
             if not catalog.version(contract.version):

@@ -33,7 +33,7 @@ class Layout:
     _taken_in: list[str] = field(default_factory=list)
 
     def columns(self, table: str) -> dict[str, ColumnType]:
-        own = {one.column: one.column_type for one in self.catalog.contract.fields}
+        own = {one.column: one.column_type for one in self.catalog.contract.stored.fields}
         added = {"_disputed": FLAG, "_settled_at": TIME} | ({"_change": TEXT} if table == "changes" else {})
         return {**own, **ACCEPTED.columns, **added}
 

@@ -71,6 +71,14 @@ resource "google_storage_bucket_iam_member" "work_readers" {
   member   = each.value
 }
 
+resource "google_secret_manager_secret_iam_member" "readers" {
+  for_each  = var.secret == null ? {} : merge(local.writers, { for member in var.evidence_readers : member => member })
+  project   = split("/", var.secret)[1]
+  secret_id = var.secret
+  role      = "roles/secretmanager.secretAccessor"
+  member    = each.value
+}
+
 resource "google_bigquery_dataset_access" "writers" {
   for_each   = local.writers
   dataset_id = local.dataset

@@ -51,6 +51,17 @@ variable "kms_key" {
   default     = null
 }
 
+variable "secret" {
+  description = "projects/PROJECT/secrets/NAME, which holds the contract's secret. The job and those who read payloads may read it."
+  type        = string
+  default     = null
+
+  validation {
+    condition     = var.secret == null || can(regex("^projects/[^/]+/secrets/[^/]+$", var.secret))
+    error_message = "Write projects/PROJECT/secrets/NAME, without a version."
+  }
+}
+
 variable "machine_type" {
   description = "Of the job's workers. Without it, Dataflow chooses."
   type        = string

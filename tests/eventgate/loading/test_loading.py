@@ -65,7 +65,7 @@ def test_yaml_guesses_nothing():
         ("event_time: id", "event_time", "date, timestamp"),
         ("totals: {sum: nope}", "totals.sum", "use one of id"),
         ("resolve_within: soon", "resolve_within", "7d"),
-        ("unknown_fields: drop", "unknown_fields", "keep"),
+        ("unknown_fields: ignore", "unknown_fields", "keep"),
         ("files: {encoding: klingon}", "files.encoding", "utf-8"),
         ("files: {delimiter: '\"'}", "files.delimiter", "use a character"),
         ("rule: []", "rule", "did you mean rules"),

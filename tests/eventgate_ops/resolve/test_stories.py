@@ -77,7 +77,7 @@ def as_dataflow(contract, payloads, judged_at, twice=False, uri=None):
 def test_what_a_forgetful_dataflow_job_wrote_is_settled(bigquery, people, tmp_path):
     store, contract, now = open_store(f"bq://{bigquery.dataset()}"), load_contract(people), datetime.now(UTC)
     large = person("L", "large@example.org", amount="x")
-    uri = OverflowFolder(str(tmp_path)).keep_payload("sha", large)
+    uri = OverflowFolder(str(tmp_path)).keep_payload(large)
     detail = json.dumps({"memorySeconds": 3600, "windowSeconds": 60, "evidenceDir": str(tmp_path)})
     launch = {"run_id": "job-1", "kind": "dataflow", "state": "launched", "detail": detail}
     first = as_dataflow(contract, {"a1": person("A"), "a2": person("A"), "l": large}, now - timedelta(hours=3), uri=uri)

@@ -47,7 +47,7 @@ def decoded_cells(contract: Contract, texts: pa.Array, *, layout: Layout, read_j
             return strict_json.dumps(left) if left else None
 
         cells.extra = patch(cells.extra, ~nulls(cells.extra), cells.extra, what_is_set)
-        if contract.spec.unknown_fields == "reject":
+        if contract.spec.unknown_fields != "keep":
             cells.faults[UNKNOWN_KEY], cells.extra = ~nulls(cells.extra), None
     return cells
 
