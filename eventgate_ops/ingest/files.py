@@ -11,12 +11,9 @@ from eventgate.batch.commit import commit_run
 from eventgate.batch.job import FileRun, RunOutcome
 from eventgate.batch.judged_run import judge_directly
 from eventgate.contract import Contract
-from eventgate.fields import places_of
 from eventgate.formats.files import InputFile, find_files, plan_file
-from eventgate.formats.files.reading import read_payloads
-from eventgate.formats.payloads.json_payload import read_payload
 from eventgate.store import Store
-from eventgate.support.errors import InvalidInput, as_failure
+from eventgate.support.errors import as_failure
 from eventgate.support.scratch import scratch_folder
 from eventgate_ops.ingest.progress import progress_bar
 
@@ -40,8 +37,6 @@ def run_files(
     read_at = contract_read_at or datetime.now(UTC)
     with scratch_folder() as staging, progress_bar(staging) as expect:
         files = [plan_file(contract, location, scratch=staging, envelope=envelope) for location in find_files(patterns)]
-        for file in files if contract.spec.payload and not envelope else ():
-            _refuse_messages(contract, file)
         expect(contract, files)
         size = sum(file.size for file in files)
         workers = workers or (min(_cores(), _MAX_DEFAULT_WORKERS) if size >= LARGE_BYTES else 1)
@@ -49,16 +44,6 @@ def run_files(
             contract, store, run_id, staging, dry_run, attempt=attempt, contract_read_at=read_at, envelope=envelope
         )
         return _run_directly(job, files) if workers == 1 else _run_on_beam(job, files, workers)
-
-
-def _refuse_messages(contract: Contract, file: InputFile) -> None:
-    """Read as records, all of them would be rejected."""
-    if file.kind in ("lines", "document") and file.splits:
-        first = [read_payload(line) for line in read_payloads(file.splits[0])[0][:1].to_pylist()]
-        keys = {"messageId", "publishTime"}
-        named = keys & {place.path[0] for place in places_of(contract.fields)}
-        if not named and any(isinstance(line, dict) and keys <= line.keys() for line in first):
-            raise InvalidInput(f"{file.name} holds Pub/Sub messages; add --envelope pubsub")
 
 
 def _run_directly(job: FileRun, files: Sequence[InputFile]) -> RunOutcome:

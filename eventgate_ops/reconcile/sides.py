@@ -13,7 +13,7 @@ from eventgate.contract.sizes import capacity
 from eventgate.fields import Field, places_of
 from eventgate.formats.files import InputFile, Split, find_files, plan_file
 from eventgate.formats.files.csv_header import column_problem
-from eventgate.formats.files.planning import SPLIT_BYTES, plan
+from eventgate.formats.files.planning import SPLIT_BYTES, plan, refuse_messages
 from eventgate.formats.files.reading import read_payloads, read_records_and_settings
 from eventgate.formats.payloads.binary.decoders import avro_decoder
 from eventgate.formats.payloads.column_names import match_columns
@@ -82,6 +82,7 @@ class Files(Side):
     def work(self, scratch: str) -> Iterator[tuple[Work, Contract]]:
         for location in self.locations:
             file = self._planned(location, scratch)
+            refuse_messages(self.contract, file)
             reading = self._reading(_names(file))
             if file.csv and (problem := column_problem(file.csv.header, reading.contract.common)):
                 raise InvalidInput(f"{location}: {problem.partition(';')[0]}; add it, or leave it out with --columns")

@@ -9,12 +9,13 @@ from dataclasses import replace
 from eventgate.contract.model import Contract
 from eventgate.contract.sizes import Capacity, capacity
 from eventgate.contract.spec import FilesSpec
-from eventgate.fields import Field
+from eventgate.fields import Field, places_of
 from eventgate.formats.files.content import BLOCK, MAX_RECORD, Content, open_content
 from eventgate.formats.files.csv_header import read_header
 from eventgate.formats.files.csv_rows import plan_csv
 from eventgate.formats.files.documents import plan_document
 from eventgate.formats.files.lines import plan_lines
+from eventgate.formats.files.reading import read_payloads
 from eventgate.formats.files.splits import InputFile, Kind, Part, Split
 from eventgate.formats.payloads.json_payload import read_payload
 from eventgate.support import locations
@@ -58,6 +59,7 @@ def plan_file(
         file = plan_messages(location, scratch, limit)
     else:
         file = plan(location, contract.spec.files, fields, scratch, limit, contract.spec.max_bytes)
+        refuse_messages(contract, file)
     keyed = secret.keyed(file.hash)
     return replace(file, hash=keyed, splits=tuple(replace(split, file_hash=keyed) for split in file.splits))
 
@@ -67,6 +69,19 @@ def plan_messages(location: str, scratch: str, limit: Capacity) -> InputFile:
     if file.kind not in ("lines", "document"):
         raise InvalidInput(f"{location} is not JSON Lines of Pub/Sub messages; leave out --envelope")
     return replace(file, splits=tuple(replace(split, envelope=True) for split in file.splits))
+
+
+def refuse_messages(contract: Contract, file: InputFile) -> None:
+    """A file of Pub/Sub messages that is given as records, all of which would be rejected."""
+    if not (contract.spec.payload and file.kind in ("lines", "document") and file.splits):
+        return
+    keys = {"messageId", "publishTime"}
+    if {*keys, "message"} & {place.path[0] for place in places_of(contract.fields)}:
+        return
+    for first in map(read_payload, read_payloads(file.splits[0])[0][:1].to_pylist()):
+        message = first.get("message", first) if isinstance(first, dict) else None
+        if isinstance(message, dict) and keys <= message.keys():
+            raise InvalidInput(f"{file.name} holds Pub/Sub messages; add --envelope pubsub")
 
 
 def plan(

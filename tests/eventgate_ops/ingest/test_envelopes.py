@@ -109,10 +109,14 @@ def test_a_forgotten_flag_can_be_made_good_and_a_log_may_grow(eventgate, tmp_pat
     assert len(states(open_store("payments.duckdb"))) == 5
 
 
-@pytest.mark.parametrize(
-    ("name", "flags", "message"), [("m.jsonl", [], "add --envelope"), ("m.csv", ["--envelope", "pubsub"], "leave out")]
-)
-def test_the_wrong_kind_of_file_is_refused(eventgate, tmp_path, name, flags, message):
-    write_lines(tmp_path / name, [envelope(1, b"") if name == "m.jsonl" else b"a,b\n1,2"])
-    refused = eventgate("run", name, "--contract", contract_file(tmp_path, "avro"), *flags)
-    assert refused.status == 2 and message in refused.err
+def test_a_table_holds_no_messages(eventgate, tmp_path):
+    refused = run(eventgate, write_lines(tmp_path / "m.csv", [b"a,b", b"1,2"]))
+    assert refused.status == 2 and "leave out --envelope" in refused.err
+
+
+@pytest.mark.parametrize("line", [envelope(1, b""), b'{"message": %s}' % envelope(1, b"")])
+@pytest.mark.parametrize("command", [["run"], ["drift"], ["reconcile", "--checkpoint", "close", "m.jsonl"]])
+def test_each_reader_of_files_asks_for_the_option(eventgate, tmp_path, command, line):
+    write_lines(tmp_path / "m.jsonl", [line])
+    refused = eventgate(*command, "m.jsonl", "--contract", contract_file(tmp_path, "avro"))
+    assert refused.status == 2 and "m.jsonl holds Pub/Sub messages; add --envelope pubsub" in refused.err
