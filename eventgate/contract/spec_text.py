@@ -67,7 +67,7 @@ def _convert(written: Any, keys: type[K], origin: str, key: str) -> K:
     try:
         return msgspec.convert(written, keys)
     except msgspec.ValidationError as error:
-        problem, _, inner = str(error).partition(" - at `$")
+        problem, _, inner = str(error).replace(" - at `key` in `$", " as a key - at `$").partition(" - at `$")
         owner = keys if keys is FieldSpec else _KEYS.get(re.split(r"[.\[]", inner.strip(".`"))[0], keys)
         key = (key + inner.rstrip("`")).lstrip(".")
         raise InvalidInput(f"{origin}: {_explain(problem, key, owner)}") from error

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from eventgate.support.errors import InvalidInput, RunFailed
 
-_PROBLEM = re.compile(r"[^:]+\.proto:")
+_PROBLEM = re.compile(r"[^:]+\.proto:", re.IGNORECASE)
 """The other lines are the compiler's own log."""
 
 

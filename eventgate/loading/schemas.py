@@ -37,7 +37,7 @@ def read_avro(location: str) -> SchemaFile:
 
 def read_protobuf(location: str) -> SchemaFile:
     """A .proto file, compiled with its imports. A file of any other name is a descriptor set."""
-    if not location.endswith(".proto"):
+    if not location.lower().endswith(".proto"):
         descriptors = read_small(location, BESIDE)
         return SchemaFile(base64.b64encode(descriptors).decode(), descriptors=descriptors)
     folder, name = posixpath.split(location)

@@ -46,7 +46,11 @@ def _tables(content: Content, fields: Sequence[Field], limit: Capacity) -> Itera
     _take(content, len(AVRO_MAGIC))
     metadata, sync = _value(content, _METADATA, 8 * BLOCK), _take(content, _SYNC)
     text, codec = metadata["avro.schema"].decode(), metadata.get("avro.codec", b"null").decode()
-    schema = parse_avro(text)
+    try:
+        schema = parse_avro(text)
+    except InvalidInput as error:
+        cause = str(error).rpartition(";")[0]  # its fix is for a schema that a person can edit
+        raise InvalidInput(f"the schema in its header cannot be read ({cause}); export it again") from error
     _refuse_misfit(schema, fields)
     if codec not in CODECS:
         raise InvalidInput(f"the codec {codec[:40]!r} is not known; export it with one of {', '.join(CODECS)}")

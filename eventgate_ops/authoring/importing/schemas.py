@@ -54,7 +54,7 @@ def import_schema(
 
 def _read(location: str) -> Any:
     """A descriptor set as bytes, or a parsed document."""
-    if location.endswith(_PROTOBUF_SUFFIXES):
+    if location.lower().endswith(_PROTOBUF_SUFFIXES):
         return read_protobuf(location).descriptors
     try:
         return read_document(location)

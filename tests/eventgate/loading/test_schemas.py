@@ -72,6 +72,13 @@ def test_the_hash_follows_the_schemas_text_and_not_their_names(tmp_path):
         ("{format: avro, schema: s}", '{"type": "record"}', "not an Avro schema"),
         ("{format: avro, schema: s}", "7", "s: "),
         ("{format: avro, schema: s}", AVRO.replace("string", "text"), "the type text is not known"),
+        (
+            "{format: avro, schema: s}",
+            AVRO.replace('"string"', '{"type": "list", "items": "int"}'),
+            "s: the type list is not known; define",
+        ),
+        ("{format: avro, schema: {'': s}}", AVRO, "c.yaml: payload.schema: expected `str` of length >= 1 as a key"),
+        ("{format: protobuf, schema: S.PROTO}", "message {", "S.PROTO:1:9: Expected message name"),
         ("{format: protobuf, schema: s}", UNIT, "not a whole descriptor set"),
         ("{format: protobuf, schema: s.proto}", "message {", "s.proto:1:9: Expected message name"),
         ("{format: protobuf, schema: s.proto}", MONEY, "unit.proto: File not found"),
@@ -81,7 +88,7 @@ def test_the_hash_follows_the_schemas_text_and_not_their_names(tmp_path):
 )
 def test_a_mistake_is_named(tmp_path, payload, text, message):
     with pytest.raises(InvalidInput, match=message):
-        loaded(tmp_path, payload, {"s": text, "s.proto": text})
+        loaded(tmp_path, payload, {"s": text, "s.proto": text, "S.PROTO": text})
 
 
 def test_a_stored_contract_is_restored_without_the_decoders(tmp_path):

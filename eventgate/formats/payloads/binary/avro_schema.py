@@ -9,6 +9,7 @@ from fastavro.schema import SchemaParseException, UnknownType
 from eventgate.support.errors import InvalidInput
 
 Type = str | list[Any] | dict[str, Any]
+_COMPLEX = ("record", "error", "enum", "array", "map", "fixed")
 
 
 class AvroSchema(NamedTuple):
@@ -35,11 +36,12 @@ def parse_avro(text: str) -> AvroSchema:
     """Raises InvalidInput, whose message the caller begins with the file's name."""
     named: dict[str, Any] = {}
     try:
-        root: Any = fastavro.parse_schema(json.loads(text), named)
+        root: Any = fastavro.parse_schema(json.loads(text, object_hook=_simplified), named)
     except json.JSONDecodeError as error:
         raise InvalidInput(f"line {error.lineno}: {error.msg}; an Avro schema is JSON, so correct it there") from error
     except UnknownType as error:
-        raise InvalidInput(f"the type {error.name} is not known; define it in this file before its use") from error
+        name = error.name["type"] if isinstance(error.name, dict) else error.name
+        raise InvalidInput(f"the type {name} is not known; define it in this file before its use") from error
     except (SchemaParseException, KeyError, TypeError, AttributeError, ValueError, RecursionError) as error:
         problem = f"the key {error} is missing" if isinstance(error, KeyError) else str(error)[:300]
         raise InvalidInput(f"not an Avro schema ({problem}); correct it") from error
@@ -49,6 +51,16 @@ def parse_avro(text: str) -> AvroSchema:
     return AvroSchema(
         root, {name: one | {"type": one["type"].replace("error", "record")} for name, one in named.items()}
     )
+
+
+def _simplified(written: dict[str, Any]) -> Any:
+    """Without what other writers allow and fastavro refuses: a default of another type, and `{"type": "Name"}`.
+
+    Bytes are decoded by the schema that wrote them, so no default is ever used.
+    """
+    written.pop("default", None)
+    is_name = written.keys() == {"type"} and isinstance(written["type"], str) and written["type"] not in _COMPLEX
+    return written["type"] if is_name else written
 
 
 def _mistake(named: dict[str, Any]) -> str | None:

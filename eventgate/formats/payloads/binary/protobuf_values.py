@@ -25,12 +25,19 @@ def _value(parts: dict[str, Any]) -> Any:
     return next(iter(parts.values()), None)
 
 
+def _json_value(parts: dict[str, Any]) -> Any:
+    """A Struct has only doubles, so the 3 of the JSON that it stands for arrives as 3.0."""
+    value = _value(parts)
+    return int(value) if type(value) is float and value.is_integer() and abs(value) < 2**53 else value
+
+
 WELL_KNOWN: dict[str, Convert] = {
     "google.protobuf.Timestamp": _timestamp,
     "google.protobuf.Duration": _duration,
     "google.protobuf.FieldMask": lambda parts: ",".join(parts["paths"]),
+    "google.protobuf.Value": _json_value,
     "google.type.Date": lambda parts: "{year:04d}-{month:02d}-{day:02d}".format_map(parts),
     "google.type.Decimal": _value,
-} | {f"google.protobuf.{name}": _value for name in ("Struct", "ListValue", "Value", *(f"{w}Value" for w in _WRAPPED))}
+} | {f"google.protobuf.{name}": _value for name in ("Struct", "ListValue", *(f"{w}Value" for w in _WRAPPED))}
 
 KINDS = {"google.protobuf.Timestamp": "timestamp", "google.type.Date": "date", "google.type.Decimal": "decimal"}

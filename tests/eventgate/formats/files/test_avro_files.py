@@ -34,9 +34,9 @@ def read(tmp_path, contract):
     return records
 
 
-def by_hand(codec, count, block):
+def by_hand(codec, count, block, schema=SCHEMA):
     """fastavro needs further libraries to write some codecs."""
-    metadata = {"avro.schema": json.dumps(SCHEMA).encode(), "avro.codec": codec.encode()}
+    metadata = {"avro.schema": json.dumps(schema).encode(), "avro.codec": codec.encode()}
     header = b"Obj\x01" + as_avro(metadata, {"type": "map", "values": "bytes"}) + b"s" * 16
     return header + as_avro(count, "long") + as_avro(block, "bytes") + b"s" * 16
 
@@ -81,6 +81,7 @@ def test_a_damaged_file_is_refused_or_judged(read, contract, codec):
         (by_hand("null", 2**60, BLOCK), "damaged"),
         (by_hand("snappy", 1, b"\xff\xff\xff\x7f" + bytes(9)), "damaged"),
         (by_hand("deflate", 1, zlib.compress(bytes(200_000), wbits=-15)), "smaller blocks"),
+        (by_hand("null", 40, BLOCK).replace(b'{"type"', b'["type"', 1), "in its header cannot be read .*export it"),
         (container(["a"], "string"), "not records"),
         (container([], SCHEMA | {"fields": SCHEMA["fields"][1:]}), "required column absent: 'shipment_id'"),
         (as_avro(EVENTS[0]), "does not begin as an Avro container"),
@@ -91,3 +92,12 @@ def test_a_file_that_cannot_be_read_says_why(read, data, message, monkeypatch):
         monkeypatch.setattr(module, "MAX_RECORD", 100_000)
     with pytest.raises(InvalidInput, match=f"in.avro.*{message}"):
         read(data)
+
+
+def test_a_schema_is_read_as_laxly_as_other_writers_check_it(read, contract):
+    first, *others = SCHEMA["fields"]
+    again = {"name": "return_service", "type": {"type": "Service"}}
+    schema = SCHEMA | {"fields": [first | {"default": None}, *others, again]}
+    (records,) = read(by_hand("null", 1, as_avro(EVENTS[1]) + as_avro(2, "int"), schema))
+    (row,) = check(contract.with_keys(unknown_fields="keep"), records).to_pylist()
+    assert (row["event_id"], row["faults"], row["extra"]) == ("S-1", None, '{"return_service":"EXPRESS"}')

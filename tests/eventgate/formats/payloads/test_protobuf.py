@@ -88,3 +88,10 @@ def test_bytes_that_are_no_message_are_refused_without_allocating_a_length(decod
 def test_json_that_is_not_the_messages_is_refused(decoder, mapped):
     with pytest.raises(ValueError):
         decoder.from_json(json.dumps(mapped).encode(), mapped)
+
+
+def test_a_whole_number_in_a_struct_is_written_as_json_has_it(decoder):
+    mapped = {"free": {"count": 3, "parts": [-2, 1.5, 1e300]}}
+    message = json_format.ParseDict(mapped, message_factory.GetMessageClass(decoder.type)())
+    free = decoder.from_binary(message.SerializeToString())["free"]
+    assert json.dumps(free) == '{"count": 3, "parts": [-2, 1.5, 1e+300]}'

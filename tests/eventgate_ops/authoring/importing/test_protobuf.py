@@ -83,3 +83,8 @@ def test_one_of_several_messages_has_to_be_named(imported, refusal):
 )
 def test_a_broken_schema(refusal, name, text, message):
     assert message in refusal(name, text)
+
+
+def test_a_suffix_may_be_in_capitals(imported):
+    contract, _ = imported('syntax = "proto3"; message Ping { string id = 1; }', name="PING.PROTO")
+    assert (contract.spec.payload.format, [field.name for field in contract.fields]) == ("protobuf", ["id"])
