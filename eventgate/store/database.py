@@ -14,7 +14,7 @@ from eventgate.judging.tables import Table
 from eventgate.store.capabilities import Capabilities
 from eventgate.store.catalog import Catalog, Version
 from eventgate.store.facts import FACTS
-from eventgate.store.feed_views import feed_view_names, feed_views, outdated_view_names
+from eventgate.store.feed_views import feed_view_columns, feed_views, views_only_in
 from eventgate.store.scope import Conditions, Scope, expand, narrowed
 from eventgate.store.settled_tables import SETTLED_FORMAT
 from eventgate.store.tables import FORMAT_VERSION
@@ -204,14 +204,14 @@ class Database(ABC):
         return views(catalog, self.syntax, may_overlap=self.capabilities.may_overlap)
 
     def view_names(self, catalog: Catalog) -> list[str]:
-        return [*self.views(catalog), *feed_view_names(catalog.contract)]
+        return [*self.views(catalog), *feed_view_columns(catalog.contract)]
 
     def _view_statements(self, catalog: Catalog, before: Catalog | None = None) -> list[str]:
-        """`before` is a catalog whose views may be there too."""
+        """`before` is the catalog that this one replaces. Its views would go on showing what no contract says."""
         queries = {name: expand(sql, self.relation) for name, sql in self.views(catalog).items()}
         queries |= feed_views(catalog, self.syntax, self.relation, may_overlap=self.capabilities.may_overlap)
         return [
-            *(f"DROP VIEW IF EXISTS {self.relation(name)}" for name in outdated_view_names(catalog, before)),
+            *(f"DROP VIEW IF EXISTS {self.relation(name)}" for name in views_only_in(before, catalog)),
             *(f"CREATE OR REPLACE VIEW {self.relation(name)} AS {sql}" for name, sql in queries.items()),
         ]
 

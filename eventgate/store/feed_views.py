@@ -3,7 +3,7 @@
 They are for consumers. No question reads them, so their SQL is made only when they are defined.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from eventgate.contract import Contract
 from eventgate.fields import Field
@@ -15,15 +15,21 @@ from eventgate.store.views import events_sql, of_case_sql, value_sql
 from eventgate.support.sql import SqlSyntax
 
 
-def feed_view_names(contract: Contract) -> list[str]:
-    return [*(case.view for case in contract.cases), *(["latest"] if contract.spec.entity else [])]
+def feed_view_columns(contract: Contract) -> dict[str, set[str]]:
+    """By the view's name."""
+
+    def with_own(fields: Iterable[Field], *others: str) -> set[str]:
+        return {*(field.column for field in fields), *ACCEPTED.columns, "_disputed", *others}
+
+    stored = contract.stored
+    found = {case.view: with_own((*stored.common, *case.fields)) for case in stored.cases}
+    return found | ({"latest": with_own(stored.fields, _stale(contract))} if contract.spec.entity else {})
 
 
-def outdated_view_names(catalog: Catalog, before: Catalog | None) -> list[str]:
-    """Those of earlier versions, which would go on showing what the contract no longer says."""
-    versions = (*catalog.versions, *(before.versions if before else ()))
-    every = {name for version in versions if version.active for name in feed_view_names(version.contract)}
-    return sorted(every - set(feed_view_names(catalog.contract)))
+def views_only_in(catalog: Catalog | None, other: Catalog) -> dict[str, set[str]]:
+    """As `feed_view_columns`, for those that the other catalog's contract does not have."""
+    own, shared = (feed_view_columns(one.contract) if one and one.versions else {} for one in (catalog, other))
+    return {name: columns for name, columns in own.items() if name not in shared}
 
 
 def feed_views(
@@ -69,11 +75,14 @@ def _latest(contract: Contract, syntax: SqlSyntax, relation: Callable[[str], str
     for held, shown in reversed(list(zip(order("o.event_id"), order("e._event_id"), strict=True))):
         not_earlier = f"({held} > {shown} OR ({held} = {shown} AND {not_earlier}))"
     same_entity = " AND ".join(f"{one} = {two}" for one, two in zip(key("o.event_id"), key("e._event_id"), strict=True))
-    stale = "_gate_stale" if any(field.column.lower() == "_stale" for field in contract.fields) else "_stale"
     return f"""
-SELECT e.*, COALESCE({not_earlier}, FALSE) AS {stale}
+SELECT e.*, COALESCE({not_earlier}, FALSE) AS {_stale(contract)}
 FROM {_not_deleted(contract, last_of_each("*", "events", "_event_id"), syntax)} AS e
 LEFT JOIN {last_of_each("event_id", "open_rejections", "event_id")} AS o ON {same_entity}"""
+
+
+def _stale(contract: Contract) -> str:
+    return "_gate_stale" if any(field.column.lower() == "_stale" for field in contract.fields) else "_stale"
 
 
 def _part(contract: Contract, field: Field, event_id: str, syntax: SqlSyntax) -> str:

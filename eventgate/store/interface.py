@@ -193,6 +193,8 @@ class Store:
         with interrupts.deferred(), ExitStack() as staging:
             if not catalog.exists:
                 self.database.create(after)
+            if after.versions != catalog.versions:
+                self.schema.refuse_taken_views(catalog, after)
             staged = {
                 name: StagedTable(data.schema.names, staging.enter_context(self.database.staged(data)))
                 for name, data in _as_arrow(catalog, after, rows).items()

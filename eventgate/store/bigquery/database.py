@@ -148,12 +148,12 @@ class BigQueryDatabase(Database):
         with self._prepared(query) as (sql, parameters):
             return self._estimate(sql, parameters)
 
-    def repair(self, catalog: Catalog) -> None:
+    def repair(self, catalog: Catalog, before: Catalog | None = None) -> None:
         with failures_of(self.address):
             if self.location:
                 ensure_dataset(self.project, self.dataset, self.location)
             self._define_tables(catalog)
-            self._define_views(catalog)
+            self._define_views(catalog, before)
 
     def create(self, catalog: Catalog) -> None:
         with failures_of(self.address):
@@ -203,7 +203,7 @@ class BigQueryDatabase(Database):
             interrupts.check()
             if new_version:
                 # A transaction cannot hold DDL. Done first, so that a crash leaves something that a repeat completes.
-                self.repair(after)
+                self.repair(after, transaction.before)
             try:
                 return next(iter(self._run(script, parameters, estimate=False)))[0]
             except (GoogleAPIError, RequestException) as error:

@@ -199,7 +199,7 @@ class DuckDatabase(Database):
         connection.execute(f"INSERT INTO store_head BY NAME {self._first_head_sql()}")
         connection.commit()
 
-    def _define(self, connection: Connection, catalog: Catalog) -> None:
+    def _define(self, connection: Connection, catalog: Catalog, before: Catalog | None = None) -> None:
         contract = catalog.contract
         unique = _UNIQUE | {
             field.column for field in contract.identity if field.is_text and len(contract.identity) == 1
@@ -212,7 +212,7 @@ class DuckDatabase(Database):
             for name in columns if present else ():
                 if name not in (present or {}):
                     connection.execute(f"ALTER TABLE {self.relation(table.name)} ADD COLUMN {columns[name]}")
-        for statement in self._view_statements(catalog):
+        for statement in self._view_statements(catalog, before):
             connection.execute(statement)
         connection.execute(
             "CREATE OR REPLACE MACRO events_between(received_from, received_to) AS TABLE SELECT * FROM events "
@@ -232,7 +232,7 @@ class DuckDatabase(Database):
             if connection.execute(self._advance_sql(transaction, stamp)).fetchall() != [(1,)]:
                 raise HeadMoved
             if transaction.after.versions != transaction.before.versions:
-                self._define(connection, transaction.after)
+                self._define(connection, transaction.after, transaction.before)
             for statement in transaction.statements:
                 connection.execute(*self._bound(connection, statement))
             for name, (columns, rows) in transaction.rows.items():
@@ -257,5 +257,6 @@ class DuckDatabase(Database):
 def _columns(connection: Connection, name: str) -> dict[str, str] | None:
     # Not DESCRIBE: a missing table would abort the transaction.
     literal = name.replace("'", "''")
-    sql = f"SELECT column_name, data_type FROM duckdb_columns() WHERE NOT internal AND table_name = '{literal}'"
+    named = f"lower(table_name) = lower('{literal}')"
+    sql = f"SELECT column_name, data_type FROM duckdb_columns() WHERE NOT internal AND {named}"
     return dict(connection.execute(sql + " ORDER BY column_index").fetchall()) or None

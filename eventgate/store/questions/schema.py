@@ -6,6 +6,7 @@ from datetime import datetime
 from eventgate.contract import Contract
 from eventgate.store.catalog import Catalog
 from eventgate.store.facts import FACTS
+from eventgate.store.feed_views import views_only_in
 from eventgate.store.questions.parts import Questions
 from eventgate.store.scope import Scope
 from eventgate.store.settled_tables import FOR_CONSUMERS
@@ -26,6 +27,16 @@ class Schema(Questions):
 
     def view_names(self, catalog: Catalog) -> list[str]:
         return self._database.view_names(catalog)
+
+    def refuse_taken_views(self, catalog: Catalog, after: Catalog) -> None:
+        """A view that is new in `after` would replace somebody's own of that name.
+
+        One with the very columns is passed over: on BigQuery, a commit that crashed leaves its views behind.
+        """
+        for name, columns in views_only_in(after, catalog).items():
+            if (present := self._database.columns(name)) and present.keys() != columns:
+                fix = "drop or rename it" + ("" if name == "latest" else ", or give the case another `view`")
+                raise InvalidInput(f"{self._database.address} has a table or view {name} that is not the gate's; {fix}")
 
     def declared(self) -> Tables:
         """Every table and view of the file or dataset, which need not be a store. Nested names are dotted."""

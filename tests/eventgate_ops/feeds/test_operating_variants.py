@@ -5,6 +5,7 @@ from decimal import Decimal
 
 import pytest
 
+from eventgate import load_contract
 from tests.eventgate_ops.conftest import applying
 from tests.eventgate_ops.console.conftest import signed_in
 from tests.feeds import SHOP, STRICT, edited, paid, refund, shop_event, shown, signup, voucher, with_refunds
@@ -31,6 +32,33 @@ def test_a_cases_column_is_migrated_and_the_others_in_its_stored_column_are_not(
     assert eventgate("migrate", "--restore", *applying("INC-2")).status == 0
     assert shown(store, "events_voucher_issued", "id", "amount") == [("V", "15"), ("W", "20")]
     assert store.database.columns("signups") and not store.database.columns("joiners")
+
+
+def test_a_view_of_the_users_own_is_neither_replaced_nor_dropped(either_store, eventgate, tmp_path):
+    store = either_store
+
+    def own_view(name):
+        store.database.define(f"CREATE VIEW {store.database.relation(name)} AS SELECT 1 AS mine")
+
+    deliver(store, [signup("U")], str(SHOP))
+    own_view("events_order_refunded")
+    feed = write_lines(tmp_path / "a.jsonl", [refund("R")])
+    refused = eventgate("run", feed, "--contract", with_refunds(tmp_path / "v2.yaml"))
+    assert refused.status == 2 and "events_order_refunded that is not the gate's" in refused.err
+    assert shown(store, "events_order_refunded", "mine") == [(1,)]
+    assert eventgate("setup", "--contract", edited(SHOP, tmp_path / "v2.yaml", ("signups", "joiners"))).status == 0
+    own_view("signups")
+    assert eventgate("setup").status == 0
+    assert (shown(store, "signups", "mine"), shown(store, "joiners", "id")) == ([(1,)], [("U",)])
+
+
+def test_the_views_that_a_crashed_commit_left_are_taken_over(either_store, tmp_path):
+    store = either_store
+    deliver(store, [signup("U")], str(SHOP))
+    second = with_refunds(tmp_path / "v2.yaml")
+    store.repair(store.catalog().admit(load_contract(second)))
+    deliver(store, {"refund": refund("R")}, second)
+    assert shown(store, "events_order_refunded", "id") == [("R",)]
 
 
 def test_a_migration_that_would_lose_a_cases_value_is_refused(store, eventgate, tmp_path):
