@@ -11,6 +11,7 @@ from typing import Any
 import fastavro
 import pyarrow as pa
 
+from eventgate.contract.reasons import MAX_DEPTH
 from eventgate.contract.sizes import Capacity
 from eventgate.fields import Field
 from eventgate.formats.files.avro_codecs import CODECS, unpack
@@ -18,6 +19,7 @@ from eventgate.formats.files.content import AVRO_MAGIC, BLOCK, MAX_RECORD, Conte
 from eventgate.formats.files.csv_header import column_problem
 from eventgate.formats.files.splits import Part
 from eventgate.formats.files.staged_rows import stage_rows
+from eventgate.formats.payloads.binary.allowance import TooLarge
 from eventgate.formats.payloads.binary.avro_binary import AvroBinary
 from eventgate.formats.payloads.binary.avro_layout import avro_layout
 from eventgate.formats.payloads.binary.avro_schema import AvroSchema, parse_avro
@@ -32,6 +34,9 @@ def plan_container(content: Content, fields: Sequence[Field], scratch: str, limi
         return stage_rows(_tables(content, fields, limit), content.source, scratch)
     except InvalidInput as error:
         raise InvalidInput(f"{content.source}: {str(error).removeprefix(content.source + ': ')}") from error
+    except TooLarge as error:
+        cause = f"a record is nested deeper than {MAX_DEPTH}, or has too many empty values"
+        raise InvalidInput(f"{content.source}: {cause}; export the file without it") from error
     except (ValueError, EOFError, LookupError, OverflowError) as error:
         raise InvalidInput(f"{content.source}: the Avro file is cut off or damaged; export it again") from error
 

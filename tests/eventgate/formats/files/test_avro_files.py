@@ -41,6 +41,7 @@ def by_hand(codec, count, block, schema=SCHEMA):
     return header + as_avro(count, "long") + as_avro(block, "bytes") + b"s" * 16
 
 
+CHAIN = SCHEMA | {"fields": [*SCHEMA["fields"], {"name": "previous", "type": ["null", "Shipment"]}]}
 BLOCK = b"".join(map(as_avro, EVENTS))
 FILES = {codec: container(EVENTS, codec=codec, sync_interval=500) for codec in ("null", "deflate", "bzip2", "xz")} | {
     "snappy": by_hand("snappy", 40, pa.compress(BLOCK, "snappy", asbytes=True) + zlib.crc32(BLOCK).to_bytes(4)),
@@ -82,6 +83,7 @@ def test_a_damaged_file_is_refused_or_judged(read, contract, codec):
         (by_hand("snappy", 1, b"\xff\xff\xff\x7f" + bytes(9)), "damaged"),
         (by_hand("deflate", 1, zlib.compress(bytes(200_000), wbits=-15)), "smaller blocks"),
         (by_hand("null", 40, BLOCK).replace(b'{"type"', b'["type"', 1), "in its header cannot be read .*export it"),
+        (by_hand("null", 1, (as_avro(EVENTS[0]) + b"\2") * 70 + as_avro(EVENTS[0]) + b"\0", CHAIN), "deeper than 64"),
         (container(["a"], "string"), "not records"),
         (container([], SCHEMA | {"fields": SCHEMA["fields"][1:]}), "required column absent: 'shipment_id'"),
         (as_avro(EVENTS[0]), "does not begin as an Avro container"),
