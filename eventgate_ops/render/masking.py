@@ -8,7 +8,8 @@ from eventgate.fields import Field
 from eventgate.store import Catalog
 
 MASK = "[masked]"
-_FIELD_NAME = re.compile(r"(?:[^\W\d]|[ $-]){1,40}(?:\d(?:[^\W\d]|[ -]){0,20}){0,3}")
+_FIELD_NAME = re.compile(r"(?:[^\W\d]|[ $-]){1,40}(?:\d(?:[^\W\d]|[ -]){0,20}){0,3}|#[0-9]{1,5}")
+"""The second form is a Protobuf field that the schema lacks."""
 
 
 @dataclass(frozen=True)
