@@ -20,6 +20,7 @@ def _commands(store: Miniature, name: str, day: str, hour: str) -> dict[tuple[st
         ("one day of events", _CONSUMERS): [store.store.database.sql_of(Query(day))],
         ("an hour of changes", _CONSUMERS): [store.store.database.sql_of(Query(hour))],
         ("`status`", _QUESTIONS): store.command("status"),
+        ("`health`", _QUESTIONS): store.command("health"),
         ("`rejections`", _QUESTIONS): store.command("rejections"),
         ("`evidence` of an open record", _QUESTIONS): store.command("evidence before-1"),
         ("the console's overview", _QUESTIONS): store.page("/"),

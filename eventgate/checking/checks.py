@@ -61,7 +61,7 @@ def check_cells(
     if form.spec.rules:
         from eventgate.checking.rules.evaluation import apply_rules  # sqlglot is slow to import
 
-        broken, warnings = apply_rules(form, columns, invalid)
+        broken, warnings = apply_rules(form, columns, invalid, records["received_at"])
         faults |= broken
     faults = cells.faults | faults
     if contract.by and contract.spec.variants and contract.spec.variants.other == "reject" and not form.case:

@@ -86,12 +86,22 @@ class PayloadSpec(Keys, frozen=True, kw_only=True):
     message: Text | None = None
 
 
+class ExpectSpec(Keys, frozen=True, kw_only=True):
+    """What `health` expects of the feed. `min_records` and `max_rejected` are over the last `per`."""
+
+    fresh_within: Text | None = None
+    min_records: Annotated[int, Meta(ge=0)] | None = None
+    max_rejected: Text | int | None = None
+    per: Text = "1h"
+
+
 class ExampleSpec(Keys, frozen=True, kw_only=True):
     """A record with its expected verdict, for `contract test`."""
 
     name: Text | None = None
     record: dict[str, Any] | str
     attributes: dict[str, str] = {}
+    received_at: Text | None = None
     alongside: list[dict[str, Any] | str] = []
     expect: Literal["accepted", "duplicate", "rejected"]
     reasons: list[Code] | None = None
@@ -119,6 +129,7 @@ class ContractSpec(Keys, frozen=True, kw_only=True):
     resolve_within: Text | None = None
     cluster_by: Annotated[list[Text], Meta(max_length=4)] = []
     keep_evidence: Text | None = None
+    expect: ExpectSpec | None = None
     rules: list[RuleSpec] = []
     lookups: dict[str, LookupSpec] = {}
     macros: dict[str, str | list[str]] = {}

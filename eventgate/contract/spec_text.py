@@ -23,6 +23,7 @@ _KEYS: dict[str, type[Keys]] = {
     "examples": spec.ExampleSpec,
     "variants": spec.VariantsSpec,
     "entity": spec.EntitySpec,
+    "expect": spec.ExpectSpec,
 }
 K = TypeVar("K", bound=Keys)
 

@@ -1,7 +1,7 @@
 """Mistakes that the keys alone do not show. Each is refused with the file, the key and a fix."""
 
 import codecs
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from eventgate.contract.model import Contract, Form
 from eventgate.fields import FIELD_TYPES
@@ -11,8 +11,9 @@ from eventgate.fields.times import zone_mistakes
 from eventgate.loading.field_mistakes import mistakes_among
 from eventgate.loading.protection_mistakes import protection_mistakes
 from eventgate.loading.variant_mistakes import variant_mistakes
-from eventgate.support.durations import parse_duration
+from eventgate.support.durations import parse_duration, parse_time
 from eventgate.support.errors import InvalidInput
+from eventgate.support.record_limits import RecordLimit
 
 
 def validate(contract: Contract) -> None:
@@ -55,17 +56,18 @@ def _mistakes(contract: Contract) -> Mistakes:
         "resolve_within": spec.resolve_within,
         "keep_evidence": spec.keep_evidence,
         "totals.final_after": totals.final_after if totals else None,
+        "expect.fresh_within": spec.expect.fresh_within if spec.expect else None,
+        "expect.per": spec.expect.per if spec.expect else None,
     } | {f"lookups.{name}.refresh": lookup.refresh for name, lookup in spec.lookups.items()}
     for key, duration in durations.items():
-        try:
-            parse_duration(duration or 1)
-        except InvalidInput as error:
-            yield key, str(error)
+        yield from _unreadable(key, duration, parse_duration)
+    yield from _unreadable("expect.max_rejected", spec.expect.max_rejected if spec.expect else None, RecordLimit.parse)
     if totals:
         yield from (("totals.timezone", problem) for problem in zone_mistakes(totals.timezone))
     if spec.files.delimiter in ('"', "\r", "\n"):
         yield "files.delimiter", "cannot be a quote or a line break; use a character such as ; or |"
     for index, example in enumerate(spec.examples):
+        yield from _unreadable(f"examples[{index}].received_at", example.received_at, parse_time)
         if example.reasons and example.expect != "rejected":
             yield f"examples[{index}].reasons", "only a rejected record has reasons; remove them or change `expect`"
     try:
@@ -73,6 +75,14 @@ def _mistakes(contract: Contract) -> Mistakes:
         "".encode(spec.files.encoding)
     except (LookupError, ValueError):
         yield "files.encoding", f"{spec.files.encoding!r} is not known; use a name such as utf-8 or windows-1252"
+
+
+def _unreadable(key: str, written: str | int | None, parse: Callable[[str], object]) -> Mistakes:
+    try:
+        if written is not None:
+            parse(str(written))
+    except InvalidInput as error:
+        yield key, str(error)
 
 
 def _references(contract: Contract, names: list[str], role: Role) -> Iterator[str]:

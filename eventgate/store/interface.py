@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 from eventgate.contract import Contract
 from eventgate.store.catalog import Catalog
 from eventgate.store.database import Database, HeadMoved, Query, StagedTable, Transaction
+from eventgate.store.questions.arrival_times import ArrivalTimes
 from eventgate.store.questions.audit import Audit
 from eventgate.store.questions.events import Events
 from eventgate.store.questions.impact import Migrations
@@ -51,6 +52,7 @@ class Store:
         """`database` takes SQL, and so is for this package and for tests alone."""
         self.database, self.address, self.capabilities = database, database.address, database.capabilities
         self.project = database.project
+        self.arrival_times = ArrivalTimes(database)
         self.audit = Audit(database)
         self.events = Events(database)
         self.integrity = Integrity(database)

@@ -7,6 +7,8 @@ from typing import Any, Literal
 import msgspec
 
 State = Literal["running", "retrying", "dead-letter", "requeued", "cancelled", "succeeded", "launched"]
+FAILED = ("retrying", "dead-letter", "requeued")
+"""The states of a run that has failed, and has neither succeeded since nor been given up."""
 
 
 class Transition(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -14,6 +14,7 @@ from eventgate.formats.payloads.read_as import DECODED
 from eventgate.formats.records import make_records
 from eventgate.judging.verdicts import judge
 from eventgate.support import strict_json
+from eventgate.support.durations import parse_time
 from eventgate.support.errors import InvalidInput
 
 
@@ -63,7 +64,9 @@ def _judged(contract: Contract, example: ExampleSpec) -> ExampleVerdict:
     payloads, read_as = zip(*(_payload(record, encoding) for record in written), strict=True)
     ids = [f"{position:09}" for position in range(len(written))]
     attributes = json.dumps(example.attributes) if example.attributes else None
-    verdicts = judge(contract, check(contract, make_records(ids, payloads, attributes=attributes, read_as=read_as)))
+    time = {"received_at": parse_time(example.received_at)} if example.received_at else {}
+    records = make_records(ids, payloads, attributes=attributes, read_as=read_as, **time)
+    verdicts = judge(contract, check(contract, records))
     row = pc.index(verdicts.checked["record_id"], ids[-1]).as_py()
     bits = int.from_bytes(verdicts.checked["faults"][row].as_py() or b"", "little") | int(verdicts.group_faults[row])
     return ExampleVerdict(

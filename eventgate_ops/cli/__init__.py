@@ -23,6 +23,7 @@ COMMANDS = {
     "setup": "setup:setup",
     "doctor": "doctor:doctor",
     "status": "status:status",
+    "health": "health:health",
     "rejections": "rejections:rejections",
     "evidence": "evidence:evidence",
     "report": "report:report",

@@ -13,6 +13,7 @@ from eventgate_ops.cli.output import print_json, say
 @options.contract_option
 @click.option("--expected", type=click.IntRange(0), metavar="N", help="How many records the producer published.")
 @click.option("--output", metavar="FILE", help="Write the note to this .md or .html file.")
+@click.option("--check", is_flag=True, help="Exit 1 if records are missing or pending.")
 @options.as_of_option
 @options.since_option
 @options.max_bytes_option
@@ -22,11 +23,12 @@ def report(
     contract: str | None,
     expected: int | None,
     output: str | None,
+    check: bool,
     as_of: datetime | None,
     since: datetime | None,
     max_bytes: int | None,
     as_json: bool,
-) -> None:
+) -> int:
     """The decision note: what was accepted, what is pending, and who decides on a partial delivery.
 
     \b
@@ -51,3 +53,7 @@ def report(
         say(f"Wrote {output}.")
     else:
         click.echo(note.as_markdown(found), nl=False)
+    causes = reporting.shortcomings(found) if check else []
+    for cause in causes:
+        say(cause, color="red", err=True)
+    return int(bool(causes))

@@ -6,10 +6,11 @@ import click
 
 from eventgate.loading import load_contract
 from eventgate.support import native
+from eventgate.support.record_limits import RecordLimit
 from eventgate.support.secret import read_secret
 from eventgate_ops.cli import options
 from eventgate_ops.cli.output import print_counts, print_json, print_table, say
-from eventgate_ops.ingest.rejection_limit import RejectionLimit
+from eventgate_ops.ingest.delivery_limits import too_few_records, too_many_rejected
 
 if TYPE_CHECKING:
     from eventgate.batch.job import RunOutcome
@@ -28,6 +29,7 @@ _MANY_RECORDS = 50_000
     metavar="N|P%",
     help="Exit 1 if more records are rejected, or are still open from an earlier load. The run is stored either way.",
 )
+@click.option("--min-records", type=click.IntRange(0), default=0, metavar="N", help="Exit 1 if the files hold fewer.")
 @click.option("--dry-run", is_flag=True, help="Show what would be rejected, and store nothing.")
 @click.option(
     "--workers",
@@ -42,6 +44,7 @@ def run(
     contract: str | None,
     envelope: str | None,
     max_rejected: str | None,
+    min_records: int,
     dry_run: bool,
     workers: int | None,
     max_bytes: int | None,
@@ -56,7 +59,7 @@ def run(
     from eventgate_ops.runs.executors import gate, gate_run
     from eventgate_ops.runs.queue import RunQueue
 
-    limit = None if max_rejected is None else RejectionLimit.parse(max_rejected)
+    limit = None if max_rejected is None else RecordLimit.parse(max_rejected, "--max-rejected")
     given = load_contract(contract) if contract else None
     opened = options.named_store(store, given, max_bytes)
     read_secret(given.secret if given else None)
@@ -68,7 +71,7 @@ def run(
         else RunQueue(opened).first_attempt(queued, lambda: gate(opened, queued))
     )
     counts = outcome.counts
-    exceeded = limit and limit.exceeded(opened, outcome)
+    exceeded = too_few_records(min_records, opened, outcome) or (limit and too_many_rejected(limit, opened, outcome))
     summary = {"runId": run_id, **counts.summary(), "durablyStored": not dry_run, "store": opened.address}
     if as_json:
         files = {"files": outcome.loaded, "alreadyLoaded": outcome.already_loaded, "skippedRecords": outcome.skipped}

@@ -46,6 +46,8 @@ def status(
     if variants := found.get("variants"):
         _print_variants(variants)
     say_how_settled(found)
+    if found["lastReceivedAt"]:
+        say(f"The last record was received at {cell_text(found['lastReceivedAt'])}.")
     if found["oldestPendingAt"]:
         say(f"Pending since {cell_text(found['oldestPendingAt'])}; `eventgate rejections` shows whose they are.")
     if found["disputedEvents"]:

@@ -1,6 +1,7 @@
 """`eventgate stream`."""
 
 import signal
+from contextlib import nullcontext
 from datetime import UTC, datetime, timedelta
 from threading import Event
 
@@ -28,6 +29,9 @@ from eventgate_ops.render.text import cell_text
 )
 @click.option("--until-idle", type=options.DURATION, help="Stop once no message has come for this long.")
 @click.option("--memory", type=options.DURATION, help="On BigQuery, judge against only this much of the past.")
+@click.option(
+    "--metrics-port", metavar="[HOST:]PORT", help="Serve Prometheus metrics, on loopback unless a host is given."
+)
 @options.max_bytes_option
 @options.json_option
 def stream(
@@ -38,6 +42,7 @@ def stream(
     max_messages: int,
     until_idle: timedelta | None,
     memory: timedelta | None,
+    metrics_port: str | None,
     max_bytes: int | None,
     as_json: bool,
 ) -> None:
@@ -52,16 +57,24 @@ def stream(
     try:
         from eventgate_ops.ingest.stream import Stream
         from eventgate_ops.ingest.stream_contract import StreamContract
+        from eventgate_ops.ingest.stream_metrics import StreamMetrics
 
         given = load_contract(contract) if contract else None
         opened = options.named_store(store, given, max_bytes)
         judge_by = StreamContract(given, opened.catalog())
         gate = Stream(judge_by, opened, subscription, new_run_id("stream"), window, max_messages, until_idle, memory)
-        gate.prepare()
-        if cost := gate.daily_cost():
-            say(cost, color="yellow", err=True)
-        say(f"Gating {subscription} into {opened.address} as {gate.run_id}. Ctrl-C stops.", err=True)
-        total = gate.run(stop, _print_window)
+        metrics = StreamMetrics(judge_by.latest.name)
+
+        def on_window(counts: Counts) -> None:
+            metrics.count_window(counts)
+            _print_window(counts)
+
+        with nullcontext() if metrics_port is None else metrics.served_at(metrics_port):
+            gate.prepare()
+            if cost := gate.daily_cost():
+                say(cost, color="yellow", err=True)
+            say(f"Gating {subscription} into {opened.address} as {gate.run_id}. Ctrl-C stops.", err=True)
+            total = gate.run(stop, on_window, metrics.count_failure)
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)

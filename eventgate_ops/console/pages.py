@@ -13,6 +13,7 @@ from eventgate_ops.console.filters import PAGE_SIZE
 from eventgate_ops.console.settings import current
 from eventgate_ops.inspection import pending, traffic
 from eventgate_ops.inspection.evidence import evidence
+from eventgate_ops.inspection.health import health_from
 from eventgate_ops.inspection.status import status_and_pending
 from eventgate_ops.runs.queue import RunQueue
 from eventgate_ops.runs.summary import summaries
@@ -30,7 +31,7 @@ def overview() -> str:
     with store.reading():
         status, open_ = status_and_pending(store, scope, exact=current().exact)
         arrived = traffic.over_time(store, scope, _PERIODS[period])
-        failed = [run for run in RunQueue(store).runs().values() if run.last.state in ("dead-letter", "retrying")]
+        health = health_from(store, status, open_, RunQueue(store).runs().values(), store.existing().contract)
     return render_template(
         "overview.html",
         settled_at=status["settledAt"],
@@ -40,7 +41,7 @@ def overview() -> str:
         last_window_end=arrived.last_window_end,
         periods=_PERIODS,
         period=period,
-        failed_runs=len(failed),
+        problems=health["problems"],
     )
 
 

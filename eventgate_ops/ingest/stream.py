@@ -68,7 +68,9 @@ class Stream:
             "--memory 1h reads only recent days."
         )
 
-    def run(self, stop: Event, on_window: Callable[[Counts], None]) -> Counts:
+    def run(
+        self, stop: Event, on_window: Callable[[Counts], None], on_retry: Callable[[], None] = lambda: None
+    ) -> Counts:
         """Runs until `stop` is set, then commits what it holds. A message is acknowledged only once it is durable."""
         total = Counts()
         with self._pulling() as (client, inbox, pull):
@@ -76,7 +78,7 @@ class Stream:
                 started = datetime.now(UTC)
                 messages = self._collect(client, inbox, pull, stop)
                 if messages:
-                    counts = self._commit(messages, started, stop)
+                    counts = self._commit(messages, started, stop, on_retry)
                     _acknowledge(client, self.subscription, messages)
                     total += counts
                     on_window(counts)
@@ -135,15 +137,20 @@ class Stream:
             raise RunFailed(f"{self.subscription} may not be empty, since reading it keeps failing: {trouble}")
         return trouble is None
 
-    def _commit(self, messages: Sequence[Any], started: datetime, stop: Event) -> Counts:
+    def _commit(self, messages: Sequence[Any], started: datetime, stop: Event, on_retry: Callable[[], None]) -> Counts:
         rows = [(m.message_id, m.data, attributes_json(m.attributes), micros_of(m.publish_time)) for m in messages]
         records = records_of(rows, source=self.subscription, salt=f"{self.run_id} {started}")
+
+        def note_failure(state: tenacity.RetryCallState) -> None:
+            _log.warning("will try again: %s", state.outcome and state.outcome.exception())
+            on_retry()
+
         return tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(RunFailed),
             wait=tenacity.wait_random_exponential(0.5, max=32),
             stop=tenacity.stop_after_delay(self.retry_for) | tenacity.stop_when_event_set(stop),
             sleep=stop.wait,  # type: ignore[arg-type]
-            before_sleep=lambda state: _log.warning("will try again: %s", state.outcome and state.outcome.exception()),
+            before_sleep=note_failure,
             reraise=True,
         )(commit_window, self.store, self.contract.as_of, records, self.run_id, started, self.memory)
 

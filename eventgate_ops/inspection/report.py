@@ -7,12 +7,11 @@ from zoneinfo import ZoneInfo
 
 from eventgate.contract import Contract
 from eventgate.store import Catalog, Scope, Selection, Store
+from eventgate.store.run_records import FAILED
 from eventgate.support.durations import parse_duration
 from eventgate_ops.inspection.pending import summary
 from eventgate_ops.inspection.status import store_status
 from eventgate_ops.render.masking import Masking
-
-_FAILED = ("retrying", "dead-letter", "requeued")
 
 
 def report(
@@ -28,7 +27,7 @@ def report(
         totals = list(_totals(store, catalog, scope, as_of))
         missing = store.rejections.without_evidence(scope) if pending["openRecords"] else 0
         runs = [run for run in store.runs.recorded(scope).values() if run.kind == "gate"]
-        failed = [{"runId": run.run_id, "state": run.last.state} for run in runs if run.last.state in _FAILED]
+        failed = [{"runId": run.run_id, "state": run.last.state} for run in runs if run.last.state in FAILED]
         running = [job.run_id for job in store.runs.dataflow_jobs(as_of) if job.active]
     open_days = sorted({line["day"].isoformat() for line in totals if line["provisional"]})
     causes = {
@@ -57,6 +56,19 @@ def report(
         "provisionalBecause": [cause for cause, applies in causes.items() if applies],
         "approver": contract.spec.approver,
     }
+
+
+def shortcomings(found: dict[str, Any]) -> list[str]:
+    """In words, the records of a report that are missing or pending."""
+    unknown = found["expectedRecords"] is not None and found["neverArrived"] is None
+    causes = {
+        f"Records that never arrived: {found['neverArrived'] or 0:,}.": found["neverArrived"],
+        "The number received is unknown here, so records may be missing.": unknown,
+        f"Records that are pending: {found['quarantinedRecords']:,}.": found["quarantinedRecords"],
+        f"Rows that BigQuery refused: {found['writeFailures']:,}.": found["writeFailures"],
+        "The counts do not balance.": found["balanced"] is False,
+    }
+    return [cause for cause, applies in causes.items() if applies]
 
 
 def _totals(store: Store, catalog: Catalog, scope: Scope, now: datetime) -> Iterator[dict[str, Any]]:

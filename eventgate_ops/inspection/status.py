@@ -1,6 +1,7 @@
 """The present state of a store, in the counts of the promise."""
 
 from collections import Counter
+from datetime import datetime
 from typing import Any
 
 from eventgate.contract import Contract
@@ -14,12 +15,19 @@ def store_status(store: Store, scope: Scope | None = None, *, exact: bool = True
     return status_and_pending(store, scope or Scope(), exact=exact)[0]
 
 
-def status_and_pending(store: Store, scope: Scope, *, exact: bool) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The status, and the summary of the open rejections that it rests on. Unless `exact`, it may go by a settling."""
+def status_and_pending(
+    store: Store, scope: Scope, *, exact: bool, at: datetime | None = None, due_by: Contract | None = None
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The status, and the summary of the open rejections that it rests on. Unless `exact`, it may go by a settling.
+
+    `at` and `due_by` are another moment and another contract for what is overdue.
+    """
     with store.reading():
         contract = store.schema.contract_as_of(scope.as_of)
         settled = None if exact or scope != Scope() else store.settled.scope(store.existing())
-        pending = summary(store, Selection(since=scope.since), as_of=scope.as_of, contract=contract, settled=settled)
+        selection = Selection(since=scope.since)
+        pending = summary(store, selection, as_of=scope.as_of or at, contract=due_by or contract, settled=settled)
+        last_received = store.arrival_times.last(scope)
         if settled:
             states, disputed, again = store.settled.counts(settled, pending["openRecords"])
             arrivals = store.states.arrivals(scope, again)
@@ -46,6 +54,7 @@ def status_and_pending(store: Store, scope: Scope, *, exact: bool) -> tuple[dict
         "disputedEvents": disputed,
         "writeFailures": arrivals.unwritten,
         "balanced": counts.received == accounted if checked else None,
+        "lastReceivedAt": last_received,
         "oldestPendingAt": pending["oldestAt"],
         "settledAt": pending["settledAt"],
         "durablyStored": True,

@@ -76,6 +76,9 @@ class Reading:
 
     def _checked(self, records: pa.Table, sets: Iterable[tuple[Mask, Contract, Cells]]) -> pa.Table:
         """With a member of `values` for each field."""
+        # A side was not received now, so the rules that read that time are skipped.
+        time = records.schema.field("received_at")
+        records = records.set_column(records.schema.get_field_index(time.name), time, pa.nulls(len(records), time.type))
         parts = []
         for rows, form, cells in sets:
             self._as_major_units(form.fields, cells)

@@ -25,6 +25,9 @@ COMMANDS = {
     "run_team": [
         "status",
         "status --since 1d",
+        "health",
+        "health --at 1s",
+        "health --contract expecting.yaml",
         "rejections --since 2h --export pending.csv",
         "report --since 1d",
         "verify",
@@ -69,6 +72,7 @@ def asked(store, monkeypatch):
 
 @pytest.mark.parametrize(("role", "command"), [(role, one) for role, listed in COMMANDS.items() for one in listed])
 def test_a_command_stays_within_its_role(store, asked, eventgate, role, command):
+    Path("expecting.yaml").write_text(load_contract("payments").text + "expect: {fresh_within: 1h, min_records: 1}\n")
     result = eventgate(*command.split(), "--store", store.address)
     assert result.status in (0, 1), result.err
     assert asked.keys() <= {"query_and_wait", "list_rows"}

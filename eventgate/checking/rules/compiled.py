@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from eventgate.checking.rules.compiler import FUNCTION_NAMES, Compiler
 from eventgate.checking.rules.macros import Macro, read_macros
+from eventgate.checking.rules.received_at import received_at_field
 from eventgate.checking.rules.references import reference_of
 from eventgate.checking.rules.syntax import parse
 from eventgate.checking.rules.terms import RuleMistake, Term
@@ -21,9 +22,9 @@ TABLE_NAME = re.compile(r"(?:[a-z0-9.-]+:)?[\w-]+\.\w+\.[\w-]+", re.ASCII)
 @functools.lru_cache(maxsize=CONTRACTS_CACHED)
 def conditions_of(contract: Contract) -> dict[str, Term]:
     """Each `reject_if`, by the name of its rule."""
-    macros = read_macros(contract, FUNCTION_NAMES)
+    macros, fields = read_macros(contract, FUNCTION_NAMES), (*contract.fields, received_at_field(contract))
     return {
-        rule.name: _compiled(contract, contract.fields, f"{_key(contract, rule)}.reject_if", rule.reject_if, macros)
+        rule.name: _compiled(contract, fields, f"{_key(contract, rule)}.reject_if", rule.reject_if, macros)
         for rule in contract.spec.rules
         if rule.reject_if
     }

@@ -10,10 +10,11 @@ import pyarrow as pa
 
 from eventgate.checking.rules.compiled import conditions_of
 from eventgate.checking.rules.lookups import not_found
+from eventgate.checking.rules.received_at import received_at_field
 from eventgate.contract.model import Contract
 from eventgate.contract.reasons import Fault
 from eventgate.contract.spec import CONTRACTS_CACHED
-from eventgate.support.arrays import Mask
+from eventgate.support.arrays import Mask, nulls
 from eventgate.support.errors import RunFailed
 
 _BROKEN, _ERROR = 1, 2
@@ -21,10 +22,14 @@ _local = threading.local()
 
 
 def apply_rules(
-    contract: Contract, columns: dict[str, pa.Array], invalid: dict[str, Mask]
+    contract: Contract, columns: dict[str, pa.Array], invalid: dict[str, Mask], received_at: pa.ChunkedArray
 ) -> tuple[dict[Fault, Mask], pa.Array]:
-    """The rows that each rule rejects or fails on, and each row's warnings. Both arguments are by column name."""
-    count = len(next(iter(columns.values())))
+    """The rows that each rule rejects or fails on, and each row's warnings. The dicts are by column name.
+
+    Where the time received is null, a rule that reads it is skipped.
+    """
+    count, time = len(received_at), received_at_field(contract).column
+    columns, invalid = columns | {time: received_at}, invalid | {time: nulls(received_at)}
     outcomes = _evaluate(contract, columns, count)
     faults, warned = {}, {}
     for rule in contract.spec.rules:

@@ -40,7 +40,7 @@ resource "google_cloud_run_v2_job" "settle" {
 resource "google_service_account" "schedule" {
   count        = local.settles
   account_id   = "${var.name}-schedule"
-  display_name = "Starts the settling of ${var.name}"
+  display_name = "Starts the settling and the health check of ${var.name}"
 }
 
 resource "google_cloud_run_v2_job_iam_member" "schedule" {

@@ -92,6 +92,18 @@ variable "max_settle_delay_seconds" {
   default     = 10800
 }
 
+variable "health_schedule" {
+  description = "When to run `eventgate health`, which runs only if there is a settle_schedule."
+  type        = string
+  default     = "*/15 * * * *"
+}
+
+variable "max_health_delay_seconds" {
+  description = "An alert is raised when no check of health has passed for this long. At most 88200."
+  type        = number
+  default     = 7200
+}
+
 variable "consumers" {
   description = "Members who read accepted events and totals, such as group:analysts@example.com."
   type        = set(string)
