@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-import tempfile
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +15,7 @@ from eventgate.formats.payloads.column_names import distinct_names
 from eventgate.loading import parse_contract
 from eventgate.support import strict_json
 from eventgate.support.errors import InvalidInput
+from eventgate.support.scratch import scratch_folder
 from eventgate_ops.authoring.contract_yaml import MAX_BYTES, Keys, flow
 from eventgate_ops.authoring.infer.fields import Drafter
 from eventgate_ops.authoring.infer.outline import outline_of
@@ -43,7 +43,7 @@ def infer_contract(
     """A commented draft, which accepts the sample that it came from or says why not."""
     settings = {key: value for key, value in msgspec.to_builtins(files).items() if value != getattr(FilesSpec(), key)}
     _check_options(settings, timezone)
-    with tempfile.TemporaryDirectory(prefix="eventgate-") as scratch:
+    with scratch_folder() as scratch:
         sample = sample_file(location, files, scratch=scratch)
         _refuse_unusable(location, sample)
         if by_path := by and path_of(by, sample):
