@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from eventgate_ops.authoring.contract_yaml import Keys
+from eventgate_ops.authoring.infer.personal import mark_if_personal
 from eventgate_ops.authoring.infer.types import propose
 from eventgate_ops.authoring.naming import are_steps, unlike
 
@@ -60,6 +61,7 @@ class Drafter:
         one = Drafted(name, paths[0], proposal.keys, values, proposal.doubts)
         if given and all(isinstance(value, list) for value in given):
             self._as_array(one, [element for value in given for element in value], declared and declared[0])
+        mark_if_personal(name, one.keys, given, one.doubts)
         if len(given) < len(values):
             one.keys |= {"required": False} if _ABSENT in found else {"nullable": True}
         if paths != ((name,),):
