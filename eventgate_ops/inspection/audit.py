@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from eventgate.store import Store
-from eventgate.store.questions.audit import AuditEntry
+from eventgate.store.questions.audit import PURGE, AuditEntry
 from eventgate.support.errors import InvalidInput
 
 _COUNTS = {
@@ -21,6 +21,8 @@ def outcome_text(entry: AuditEntry) -> str:
     detail = entry["detail"]
     if isinstance(result := detail.get("result"), dict):
         return ", ".join(f"{result[key]:,} {label}" for key, label in _COUNTS.items() if result.get(key)) or "nothing"
+    if entry["action"] == PURGE:
+        return f"after {', '.join(detail['erasures'])}"[:100]
     return ", ".join(f"{key} {value}" for key, value in detail.items() if isinstance(value, str | int))[:100]
 
 

@@ -54,6 +54,7 @@ def verify(store: Store, since: datetime | None = None) -> dict[str, Any]:
         if not gaps:
             gaps = [*_of_runs(store, since), *_described(store.integrity.reused_ids(Scope(since=since)))]
             gaps += [] if since else [*_of_views(store), *_of_audit(store)]
+            gaps += _of_erasures(store)
     return {"ok": not gaps, "gaps": [asdict(gap) for gap in gaps]}
 
 
@@ -139,3 +140,9 @@ def _of_audit(store: Store) -> Iterator[Gap]:
         resolved[reference]["duplicate"] -= (result or {}).get("restatedDuplicates", 0)
         if result is None or any(result.get(key, 0) != resolved[reference][state] for state, key in keys.items()):
             yield Gap("audit", f"`audit` and `resolutions` do not agree on {reference}", _RESTORE)
+
+
+def _of_erasures(store: Store) -> Iterator[Gap]:
+    action = "unless it is still running, repeat it; any other `eventgate erase --apply` finishes it too"
+    for reference in store.audit.owed_purges():
+        yield Gap("purge-owed", f"the erasure {reference} has not finished, so files may still hold its values", action)

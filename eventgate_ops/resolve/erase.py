@@ -2,54 +2,85 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from eventgate.fields import Field
-from eventgate.judging.tables import EVIDENCE
 from eventgate.store import Catalog, Selection, Statement, Store
-from eventgate.store.overflow import OverflowFolder
-from eventgate.support import locations
-from eventgate.support.arrays import Mask, flat
 from eventgate.support.durations import parse_duration
 from eventgate.support.errors import InvalidInput
-from eventgate_ops.inspection.payloads import with_payloads
 from eventgate_ops.render.masking import Masking
 from eventgate_ops.resolve.changes import LISTED, Approval, Digest, PlannedChange, carry_out
-from eventgate_ops.resolve.subjects import Subjects, in_payloads, subjects_of
+from eventgate_ops.resolve.erasure_search import ErasureSearch, Found
+from eventgate_ops.resolve.field_history import FieldHistory
+from eventgate_ops.resolve.purge import purge
+from eventgate_ops.resolve.subjects import subjects_of
+
+_GUESSABLE = (
+    "Fingerprints and payload hashes stay, so a short value such as a phone number can be found again by trying. "
+    "`protect` in the contract prevents that for new records."
+)
+_COPIES = "Pub/Sub keeps messages for its retention, and a bucket with soft delete keeps removed evidence files."
 
 
-def erase(store: Store, field: str, values: Sequence[str], *, approval: Approval | None = None) -> dict[str, Any]:
-    """Clears the records whose field holds one of the values. `notCleared` names what has to wait."""
+def erase(
+    store: Store, field: str, values: Sequence[str], *, anywhere: bool = False, approval: Approval | None = None
+) -> dict[str, Any]:
+    """Clears the records that hold a value in the field, or `anywhere`. `notCleared` names what has to wait."""
     if not values or not all(values):
         raise InvalidInput("an erasure needs values that are not empty; write one on each line of --values")
+    request: dict[str, Any] = {"field": field} | ({"anywhere": True} if anywhere else {})
 
     def plan(catalog: Catalog) -> PlannedChange:
-        subjects = subjects_of(catalog, field, values)
-        matched = pa.chunked_array(list(_matching(store, catalog, subjects)), pa.string()).unique()
-        notes = []
-        masking = Masking.of(catalog)
-        if masking.hides_event_ids:
-            notes.append("The identity is sensitive, and stays in the event ids.")
-        for kept in (one.field for one in subjects if not masking.hides(one.field)):
-            notes.append(f"{kept.name if subjects[1:] else field} is not marked sensitive, so accepted events keep it.")
+        history = FieldHistory(catalog)
+        subjects, sensitive = subjects_of(catalog, history, field, values), history.columns(Masking.of(catalog).columns)
+
+        def hides(one: Field) -> bool:
+            return one.column.lower() in sensitive
+
+        def chosen(found: Found) -> set[str]:
+            return found.anywhere if anywhere else found.by_field
+
+        search = ErasureSearch(catalog, subjects, values, hides)
+        found, waiting = search.in_store(store), []
+        elsewhere = found.anywhere - chosen(found)
+        for refused, there in search.in_refused_rows(store):
+            why = f"BigQuery refused its row: run `eventgate recover` and erase again, or delete {refused.location}"
+            waiting += [{"recordId": record_id, "why": why} for record_id in chosen(there)]
+            elsewhere |= there.anywhere - chosen(there)
+        kept = list(dict.fromkeys(one.field.name for one in subjects if not hides(one.field)))
+        notes = ["The identity is sensitive, and stays in the event ids."] * Masking.of(catalog).hides_event_ids
+        notes += [
+            f"{name if kept[1:] else field} is not marked sensitive, so accepted events keep it." for name in kept
+        ]
         if not any(catalog.holders(one.field) for one in subjects):
             notes.append(f"{field} is dropped, so no accepted event can be found by it.")
-        refused = list(_refused_rows(store, catalog, subjects))
-        return _clearing(
-            store, catalog, matched, {"field": field, "values": len(set(values))}, notes, refused, masking.hides
-        )
+        notes += _on_what_stays(catalog, len(elsewhere), found.kept_in)
+        matched, described = pa.array(chosen(found), pa.string()), request | {"values": len(set(values))}
+        change = _clearing(store, catalog, matched, described, notes, waiting, hides)
+        left = {"elsewhereRecords": len(elsewhere), "elsewhere": sorted(elsewhere)[:LISTED], "keptIn": found.kept_in}
+        return replace(change, result=change.result | left)
 
     # A plain hash of a few names or numbers could be undone by trying.
     salt = approval.reference.encode() if approval else b""
     hidden = hashlib.scrypt(json.dumps(sorted(set(values))).encode(), salt=salt, n=1 << 14, r=8, p=1).hex()
-    return _carry_out(store, plan, approval, {"field": field, "values": store.existing().secret().keyed(hidden)})
+    return _carry_out(store, plan, approval, request | {"values": store.existing().secret().keyed(hidden)})
+
+
+def _on_what_stays(catalog: Catalog, elsewhere: int, kept_in: Mapping[str, int]) -> Iterator[str]:
+    if elsewhere:
+        yield f"Records with a value in another place or letter case: {elsewhere:,}. --anywhere clears them too."
+    for column, records in sorted(kept_in.items()):
+        yield f"Records with a value in {column}: {records:,}. It stays there until a version marks that sensitive."
+    fields = (one for version in catalog.versions for field in version.contract.fields for one in field.walk())
+    if not catalog.sealing or catalog.less_protected or any(one.spec.sensitive and not one.protected for one in fields):
+        yield _GUESSABLE
+    yield _COPIES
 
 
 def erase_expired(store: Store, *, approval: Approval | None = None) -> dict[str, Any]:
@@ -83,48 +114,9 @@ def _carry_out(
     store: Store, plan: Callable[[Catalog], PlannedChange], approval: Approval | None, request: dict[str, Any]
 ) -> dict[str, Any]:
     result = carry_out(store, "erase", plan, approval, Selection(), request)
-    # On a repeat too, since the first try may have died just after its commit.
-    if approval and result["erasedRecords"]:
-        if files := result["evidenceFiles"]:
-            for location in set(files) - store.erasure.files_in_use(files):
-                with suppress(FileNotFoundError), locations.open_read(location):
-                    locations.remove(location)
-        store.purge()
-    return result
-
-
-def _matching(store: Store, catalog: Catalog, subjects: list[Subjects]) -> Iterator[pa.Array]:
-    def ids(records: pa.ChunkedArray, *found: Mask) -> pa.Array:
-        return flat(records.filter(np.logical_or.reduce(found))).cast(pa.string())
-
-    places = [(one, held) for one in subjects for held in catalog.holders(one.field)]
-    holders = [held for _, held in places]
-    secret = catalog.secret()
-    for rows in store.erasure.stored_values(catalog, holders) if holders else ():
-        yield ids(rows[0], *(one.in_column(held.field, rows[at]) for at, (one, held) in enumerate(places, 1)))
-    # Before a version named the field, it may have been kept as an unknown key.
-    for piece in store.erasure.unknown_keys(catalog, where_null=holders):
-        rows = secret.unseal_columns(piece, "_extra")
-        yield ids(rows["_record_id"], *(one.in_bytes(rows["_extra"]) for one in subjects))
-    for piece in store.erasure.payloads():
-        for rows in with_payloads(piece, secret, subjects[0].contract):
-            yield ids(rows["record_id"], in_payloads(subjects, rows))
-
-
-def _refused_rows(store: Store, catalog: Catalog, subjects: list[Subjects]) -> Iterator[dict[str, Any]]:
-    places = [(one, held) for one in subjects for held in catalog.holders(one.field)]
-    secret = catalog.secret()
-    folders = (OverflowFolder(location, secret.reference) for location in store.runs.overflow_folders())
-    for refused in (row for folder in folders for row in folder.refused()):
-        row = secret.unseal_columns(refused.row, *EVIDENCE)
-        found = refused.table == "rejections" and bool(in_payloads(subjects, row).any())
-        if refused.table == "accepted":
-            there = [(one, held) for one, held in places if held.column in row.schema.names]
-            found = any(one.in_column(held.field, row[held.column]).any() for one, held in there)
-        if found:
-            record_id = row["_record_id" if refused.table == "accepted" else "record_id"][0].as_py()
-            why = f"BigQuery refused its row: run `eventgate recover` and erase again, or delete {refused.location}"
-            yield {"recordId": record_id, "why": why}
+    if approval:
+        return result | {"purged": purge(store, approval.actor)}
+    return result | {"purgeOwed": store.audit.owed_purges()}
 
 
 def _clearing(
@@ -158,6 +150,7 @@ def _clearing(
         "erasedRecords": len(matched),
         "records": matched.sort()[:LISTED].to_pylist(),
         "evidenceFiles": files,
+        "needsPurge": bool(statements),
         "notClearedRecords": len(waiting),
         "notCleared": waiting[:LISTED],
         "notes": notes,

@@ -14,7 +14,7 @@ import duckdb
 from eventgate.store.capabilities import Capabilities
 from eventgate.store.catalog import Catalog
 from eventgate.store.database import Database, HeadMoved, Query, Relation, Transaction
-from eventgate.store.duckdb.files import Connection, configured, reader, remove_database, writer
+from eventgate.store.duckdb.files import Connection, configured, reader, remove_database, remove_leftovers, writer
 from eventgate.store.duckdb.memory import BATCH_ROWS, gathered, make_room, small_cache
 from eventgate.store.scope import expand
 from eventgate.support import interrupts
@@ -138,6 +138,7 @@ class DuckDatabase(Database):
         draft = f"{self.address}.rewritten"
         try:
             with FileLock(f"{draft}.lock"):
+                remove_leftovers(self.address)
                 while not self._rewrite(draft):
                     with writer(self.address) as connection:
                         connection.execute("CHECKPOINT")
@@ -153,11 +154,11 @@ class DuckDatabase(Database):
             make_room(connection)
             try:
                 ((name,),) = connection.execute("SELECT current_database()").fetchall()
-                literal = draft.replace("'", "''")
-                connection.execute(f"ATTACH '{literal}' AS rewritten_store (TYPE duckdb, READ_WRITE)")
+                literal, alias = draft.replace("'", "''"), self.syntax.quote(f"{name}_rewritten")
+                connection.execute(f"ATTACH '{literal}' AS {alias} (TYPE duckdb, READ_WRITE)")
                 shutil.copymode(self.address, draft)
-                connection.execute(f"COPY FROM DATABASE {self.syntax.quote(name)} TO rewritten_store")
-                connection.execute("CHECKPOINT rewritten_store; DETACH rewritten_store")
+                connection.execute(f"COPY FROM DATABASE {self.syntax.quote(name)} TO {alias}")
+                connection.execute(f"CHECKPOINT {alias}; DETACH {alias}")
                 os.replace(draft, self.address)
             finally:
                 remove_database(draft)

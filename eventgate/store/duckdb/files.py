@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+import shutil
 import threading
 from collections import defaultdict
 from collections.abc import Iterator
@@ -94,6 +95,23 @@ def remove_database(path: str) -> None:
     for file in (path, f"{path}.wal"):
         with suppress(OSError):
             os.remove(file)
+
+
+def remove_leftovers(path: str) -> None:
+    """What killed processes left beside the file: rows that they spilled, and the name that it was created under."""
+    folder, name = os.path.split(path)
+    beside = [
+        entry
+        for entry in os.scandir(folder)
+        if re.fullmatch(rf"{re.escape(name)}\.(tmp-\d+|[0-9a-f]{{32}})", entry.name)
+    ]
+    if beside:
+        with writer(path):  # so no other process is using them
+            for entry in beside:
+                if entry.is_dir():
+                    shutil.rmtree(entry, ignore_errors=True)
+                elif entry.inode() == _inode(path):
+                    os.remove(entry)
 
 
 def configured(connection: Connection) -> Connection:

@@ -8,6 +8,9 @@ from typing import Any, TypedDict
 from eventgate.store.questions.parts import Questions
 
 _ENTRIES = "SELECT * FROM {audit} WHERE %s ORDER BY recorded_at DESC, reference LIMIT %d OFFSET %d"
+_EVERY = 1_000_000
+PURGE = "purge"
+"""The action that names the erasures whose files have been removed or rewritten."""
 
 
 class AuditEntry(TypedDict):
@@ -51,3 +54,14 @@ class Audit(Questions):
             )
             for row in self._database.rows(_ENTRIES % (where, limit, offset), params)
         ]
+
+    def unpurged(self) -> list[AuditEntry]:
+        """The erasures that cleared something, and that no purge has named."""
+        entries = self.entries(actions=["erase", PURGE], limit=_EVERY)
+        purged = {reference for one in entries if one["action"] == PURGE for reference in one["detail"]["erasures"]}
+        erasures = (one for one in entries if one["action"] == "erase" and one["reference"] not in purged)
+        return [one for one in erasures if one["detail"]["result"]["erasedRecords"]]
+
+    def owed_purges(self) -> list[str]:
+        """The references of those, but for the first release's, which did not record the purges that it made."""
+        return sorted(str(one["reference"]) for one in self.unpurged() if one["detail"]["result"].get("needsPurge"))

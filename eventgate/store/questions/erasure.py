@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from eventgate.fields import Field
 from eventgate.formats.payloads.read_as import DECODED
+from eventgate.judging.tables import ACCEPTED, REJECTIONS, Table
 from eventgate.store.catalog import Catalog, Holder
 from eventgate.store.database import Query
 from eventgate.store.questions.parts import Questions
@@ -25,27 +26,20 @@ SELECT record_id FROM {{latest_resolutions}} WHERE state != 'rejected' AND resol
   SELECT record_id FROM {{rejections}} WHERE {_HOLDS_EVIDENCE}
   UNION ALL SELECT record_id FROM {{resolutions}} WHERE correction IS NOT NULL)"""
 _MATCHED = "IN (SELECT record_id FROM {matched})"
+_OF_A_JOB = "IN (SELECT run_id FROM {runs} WHERE kind = 'dataflow')"
 _BUFFERED = f"""
 SELECT record_id, MAX(judged_at) AS judged_at FROM {{verdicts}}
-WHERE judged_at > @recent AND state != 'duplicate' AND record_id {_MATCHED}
-  AND run_id IN (SELECT run_id FROM {{runs}} WHERE kind = 'dataflow')
+WHERE judged_at > @recent AND state != 'duplicate' AND record_id {_MATCHED} AND run_id {_OF_A_JOB}
 GROUP BY record_id ORDER BY record_id"""
 _FILES = f"SELECT DISTINCT payload_uri FROM {{rejections}} WHERE payload_uri IS NOT NULL AND record_id {_MATCHED}"
 
 
 class Erasure(Questions):
-    def stored_values(self, catalog: Catalog, holders: Sequence[Holder]) -> Iterator[pa.Table]:
-        """`_record_id` and then a column for each of the holders, of all of `accepted`."""
+    def accepted_rows(self, catalog: Catalog, holders: Sequence[Holder]) -> Iterator[pa.Table]:
+        """`_record_id`, `_extra` and then a column for each of the holders, of all of `accepted`."""
         syntax = self._database.syntax
-        values = ", ".join(f"{held_sql(catalog, held, syntax)} AS held_{at}" for at, held in enumerate(holders))
-        return self._database.batches(f"SELECT _record_id, {values} FROM {{accepted}} AS a", long_rows=True)
-
-    def unknown_keys(self, catalog: Catalog, *, where_null: Sequence[Holder]) -> Iterator[pa.Table]:
-        """`_record_id` and `_extra`, of the rows of `accepted` that have no value in any of these holders."""
-        empty = "".join(f" AND {held_sql(catalog, held, self._database.syntax)} IS NULL" for held in where_null)
-        return self._database.batches(
-            f"SELECT _record_id, _extra FROM {{accepted}} AS a WHERE _extra IS NOT NULL{empty}", long_rows=True
-        )
+        values = "".join(f", {held_sql(catalog, held, syntax)} AS held_{at}" for at, held in enumerate(holders))
+        return self._database.batches(f"SELECT _record_id, _extra{values} FROM {{accepted}} AS a", long_rows=True)
 
     def payloads(self) -> Iterator[pa.Table]:
         """`record_id`, `payload`, `payload_uri`, `attributes` and `read_as`, of every rejection and correction."""
@@ -78,15 +72,23 @@ class Erasure(Questions):
         time = ", event_time = NULL" if hides and any(field and hides(field) for field in times) else ""
         evidence = "payload = NULL, payload_uri = NULL, attributes = NULL"
         updates = [
-            f"UPDATE {{rejections}} SET {evidence}{time} WHERE record_id {_MATCHED}",
+            f"UPDATE {{rejections}} SET {evidence}{time} WHERE record_id {_MATCHED}{self._unbuffered(REJECTIONS)}",
             f"UPDATE {{resolutions}} SET correction = NULL{time} WHERE record_id {_MATCHED}",
         ]
         if hides:
             cleared = ", ".join(["_extra = NULL", *self._cleared(catalog, hides)])
-            updates.append(f"UPDATE {{accepted}} SET {cleared} WHERE _record_id {_MATCHED}")
+            updates.append(f"UPDATE {{accepted}} SET {cleared} WHERE _record_id {_MATCHED}{self._unbuffered(ACCEPTED)}")
         if hides and catalog.settled:
             updates += self._clearing_settled(catalog, hides, time)
         return [Query(sql, tables=_matched(record_ids)) for sql in updates]
+
+    def _unbuffered(self, table: Table) -> str:
+        """BigQuery refuses a whole update if its filter lets through a row of the streaming buffer."""
+        if not (wait := self._database.capabilities.streaming_buffer):
+            return ""
+        run_id = "run_id" if "run_id" in table.columns else "_run_id"
+        recent = self._database.syntax.time(datetime.now(UTC) - wait)
+        return f" AND ({table.stamp} <= {recent} OR {run_id} NOT {_OF_A_JOB})"
 
     def _cleared(self, catalog: Catalog, hides: Callable[[Field], bool]) -> Iterator[str]:
         """A column that cases share is cleared only for those in which it is hidden."""

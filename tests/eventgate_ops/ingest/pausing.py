@@ -1,6 +1,7 @@
 """Runs a command in a child process that stops at a chosen moment, says so, and waits to be let go or killed."""
 
 import os
+import pkgutil
 import subprocess
 import sys
 import tempfile
@@ -104,11 +105,36 @@ def _holds_a_file(connection):
     return connection.execute("SELECT COUNT(*) FROM files").fetchone() != (0,)
 
 
+def _at_call(target, *, after=False):
+    real = pkgutil.resolve_name(target)
+
+    def call(*args, **options):
+        if not after:
+            _pause()
+        result = real(*args, **options)
+        _pause()
+        return result
+
+    return patch(target, call)
+
+
+ERASING = {
+    "cleared": lambda: duckdb_commits(lambda _: _pause()),
+    "audited": lambda: duckdb_commits(lambda connection: (connection.commit(), _pause())),
+    "removing files": lambda: _at_call("eventgate.support.locations.remove"),
+    "files removed": lambda: _at_call("eventgate.support.locations.remove", after=True),
+    "copying": lambda: _at_call("shutil.copymode"),
+    "copied": lambda: _at_call("os.replace"),
+    "renamed": lambda: _at_call("os.replace", after=True),
+}
+"""The steps of an erasure, in order. Its transaction commits between the first two."""
+
+
 if __name__ == "__main__":
     from eventgate.support import interrupts
     from eventgate_ops.cli import main
 
     interrupts._on_signal = _saying_so(interrupts._on_signal)
     moments = {"staged": _staged, "locked out": _locked_out, "inserted": _inserted, "committed": _committed}
-    with moments[sys.argv[1]]():
+    with (moments | ERASING)[sys.argv[1]]():
         sys.exit(main(sys.argv[2:]))

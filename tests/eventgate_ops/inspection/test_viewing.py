@@ -14,6 +14,7 @@ from eventgate_ops.inspection import pending
 from eventgate_ops.resolve.changes import Approval
 from eventgate_ops.resolve.replay import replay
 from tests.eventgate_ops.conftest import PEOPLE, applying, person
+from tests.leaks import leaked
 from tests.support import deliver, payment, window, write_lines
 
 
@@ -141,3 +142,12 @@ def test_a_run_that_lost_its_record_is_still_verified_in_a_range(store, eventgat
     with duckdb.connect(store.address) as connection:
         connection.execute("DELETE FROM runs; DELETE FROM duplicates")
     assert [gap["code"] for gap in eventgate("verify", "--since", "1h", "--json").json["gaps"]] == ["rows-missing"]
+
+
+def test_a_value_that_is_used_as_a_key_is_masked(store, people, eventgate, tmp_path):
+    keys = {"ann@private.example": True, "4929000011112222": {"bob@private.example": 1}, "nickname": "x"}
+    deliver(store, {"kept": person("A", **keys), "held": person("B", amount="x", **keys)}, people)
+    commands = [("evidence", "kept"), ("evidence", "held"), ("drift",), ("rejections", "--export", "held.jsonl")]
+    shown = [eventgate(*command, "--json").out for command in commands] + [eventgate("evidence", "held").out]
+    assert leaked({*keys, "bob@private.example"}, *shown, tmp_path / "held.jsonl") == {"nickname"}
+    assert "ann@private.example" in eventgate("evidence", "held", "--unmasked", "--json").out

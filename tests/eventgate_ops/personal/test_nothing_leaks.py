@@ -1,4 +1,7 @@
-"""Marked values go through every way in. Then all that is left behind is searched, and the same on a control."""
+"""Marked values go through every way in. Then all that is left behind is searched, and the same on a control.
+
+The control is then erased, and searched again.
+"""
 
 import json
 import os
@@ -151,6 +154,10 @@ def test_no_value_and_no_secret_is_left_anywhere(contract, address, eventgate, p
     assert "run-conflict-" in trial.do("evidence", conflict, "--unmasked", "--json").json["payload"]
     if address.startswith("bq://"):
         assert trial.do("recover", "--evidence-dir", left / "evidence", "--json").json["recoveredRows"] == 2
+    if contract == "plain.yaml":
+        Path("values.txt").write_text("\n".join(trial.planted))
+        trial.do("erase", "--field", "email", "--values", "values.txt", "--anywhere", *applying("DPO-1"))
+        assert not leaked(trial.planted, trial.store, left, *trial.printed[-2:])
 
 
 @pytest.mark.parametrize("source", [STREAM, "--input=gs://none/*.jsonl"])

@@ -2,6 +2,9 @@
 
 import json
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pyarrow as pa
 
 from eventgate import load_contract
 from eventgate.checking.checks import check
@@ -100,5 +103,14 @@ def test_what_a_forgetful_dataflow_job_wrote_is_settled(bigquery, people, tmp_pa
 
     erased = erase(store, "email", ["large@example.org", "new@example.org"], approval=Approval("R3", "asked", "dpo"))
     assert (erased["records"], [row["recordId"] for row in erased["notCleared"]]) == (["l"], ["a3"])
-    assert not (tmp_path / "payloads" / "sha").exists()
+    assert not Path(uri).exists()
     assert verify(store)["gaps"] == []
+
+    # As if the job had streamed the rows of a3 only after the erasure was worked out.
+    catalog = store.catalog()
+    store.commit(
+        catalog, {}, statements=store.erasure.clearing(catalog, pa.array(["a1", "a3"]), lambda one: one.sensitive)
+    )
+    assert store.database.rows("SELECT DISTINCT _record_id FROM {accepted} WHERE email IS NOT NULL") == [
+        {"_record_id": "a3"}
+    ]
