@@ -49,7 +49,8 @@ def test_a_member_is_followed_too(store, eventgate):
     assert erase(store, "to.address", [ANN])["records"] == ["a"]
 
 
-def test_every_json_spelling_is_found_in_what_cannot_be_parsed(store, people):
+@pytest.mark.parametrize("others", [0, 500])
+def test_every_json_spelling_is_found_in_what_cannot_be_parsed(store, people, others):
     value = "zoé+o'b/😀@private.example"
     escaped = json.dumps(value)
     spellings = {
@@ -63,7 +64,9 @@ def test_every_json_spelling_is_found_in_what_cannot_be_parsed(store, people):
     records["utf-16"] = spellings["capitals"].encode("utf-16-be")
     deliver(store, records | {"other": escaped.replace("e9", "e8").encode()}, people)
     deliver(store, {"attribute": b"?"}, people, attributes=json.dumps({"to": value}))
-    assert erase(store, "email", [value])["records"] == sorted([*records, "attribute"])
+    deliver(store, {"shouted": person("A", note="x" * 300_000 + f" {value.upper()}")}, people)
+    found = erase(store, "email", [value, *(f"nobody{number}@example.org" for number in range(others))])
+    assert (found["records"], found["elsewhere"]) == (sorted([*records, "attribute"]), ["shouted"])
 
 
 def test_a_quoted_line_names_what_trimming_would_lose(store, people, tmp_path):

@@ -69,8 +69,7 @@ def test_pieces_are_sized_by_their_bytes(store):
 
 
 def test_short_rows_beside_long_ones_still_come_in_one_piece(store):
-    catalog = store.catalog()
-    pieces = store.erasure.stored_values(catalog, catalog.holders(catalog.contract.field("who")))
+    pieces = store.database.batches("SELECT _record_id, who FROM {accepted}", long_rows=True)
     assert [len(piece) for piece in pieces] == [COUNT]
 
 
