@@ -41,12 +41,12 @@ def mark_if_personal(name: str, keys: Keys, values: list[Any], doubts: list[str]
 
 
 def _texts(name: str, values: list[Any]) -> Iterator[tuple[str, str]]:
-    """Each text or whole number, however deep, with the key that it is under."""
+    """Each text or whole number, however deep, with the key that it is under. A key can be a value too."""
     pending = [(name, value) for value in values]
     while pending:
         key, value = pending.pop()
         if isinstance(value, dict):
-            pending += value.items()
+            pending += [*value.items(), ("", list(value))]
         elif isinstance(value, list):
             pending += [(key, item) for item in value]
         elif type(value) in (str, int) and 0 < len(text := str(value).strip()) <= _LONGEST:

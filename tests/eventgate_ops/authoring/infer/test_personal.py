@@ -10,6 +10,7 @@ PERSONAL = {
     "paid_with": CARDS.__getitem__,
     "card_number": lambda n: CARDS[0],
     "copies": lambda n: [f"bob{n}@private.example"],
+    "seen_by": lambda n: {f"kim{n}@private.example": True},
     "mixed": lambda n: {"to": f"eve{n}@private.example"} if n else 1,
 }
 HARMLESS = {
