@@ -44,3 +44,6 @@ class RunOutcome:
     """The hashes of the files that earlier runs loaded whole."""
     continued_loads: frozenset[str]
     """The hashes of the beginnings of logs that grew."""
+    empty_fields: Sequence[str] = ()
+    """The optional fields that no record had, which may be a mistake in a name or a path."""
+    advice: Sequence[str] = ()

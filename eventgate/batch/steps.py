@@ -1,6 +1,6 @@
 """Check, read the history and judge. Each step can be repeated, and hands on only the names of staged files."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -14,6 +14,7 @@ from eventgate.batch.plan import Plan
 from eventgate.batch.redeliveries import Redeliveries, find_redeliveries
 from eventgate.batch.staged_verdicts import StagedVerdicts, stage_verdicts
 from eventgate.checking.checks import check, checked_schema
+from eventgate.checking.filled_fields import filled_fields
 from eventgate.formats.files import Split
 from eventgate.formats.files.reading import read_records_and_settings, read_records_and_starts
 from eventgate.judging.rows import rows_of
@@ -39,6 +40,8 @@ class Checked:
     """Kept here, and not with each staged record."""
     bookmarks_in: Split | None
     """The split, if the payloads of its valid records were left there."""
+    filled: Mapping[str, bool]
+    """Whether any record has a value, for each field that may be null and that some record could have had."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,7 @@ class StoredHistory:
 
 def check_split(job: FileRun, split: Split, shards: int) -> Checked:
     read_as = line_starts = bookmarks_in = None
-    if split.kind == "lines" and not split.envelope:
+    if split.kind == "lines" and not (split.envelope or split.partitions):
         records, line_starts = read_records_and_starts(split, received_at=job.started_at)
     else:
         records, read_as = read_records_and_settings(split, received_at=job.started_at)
@@ -73,7 +76,8 @@ def check_split(job: FileRun, split: Split, shards: int) -> Checked:
         checked, bookmarks_in = with_bookmarks(checked, split, line_starts), split
     keys = checked["event_id"]
     by_shard = split_by_shard(checked, pc.coalesce(keys, checked["record_id"]) if keys.null_count else keys, shards)
-    return Checked(len(records), skipped, stage(job.staging, "checked", by_shard, job.secret), read_as, bookmarks_in)
+    location = stage(job.staging, "checked", by_shard, job.secret)
+    return Checked(len(records), skipped, location, read_as, bookmarks_in, filled_fields(job.contract, checked))
 
 
 def event_ids(job: FileRun, splits: Sequence[Checked]) -> Iterator[pa.RecordBatch]:

@@ -10,7 +10,7 @@ from eventgate.contract.reasons import SHAPE, Fault, field_fault
 from eventgate.fields import Field
 from eventgate.formats.payloads.cells import Cell, Cells, choices
 from eventgate.formats.payloads.json_cells import rows_with
-from eventgate.support.arrays import Mask, null_unless, nulls
+from eventgate.support.arrays import Mask, matches, null_unless, nulls
 
 Faults = dict[Fault, Mask]
 
@@ -41,6 +41,8 @@ def read_column(field: Field, cell: Cell) -> tuple[pa.Array, Faults]:
         malformed = wrong | misshapen
     else:
         values, inner = field.read(cell.text, standard=cell.standard), {}
+        if field.code_pattern and not cell.untyped:
+            values = null_unless(values, ~matches(cell.text, field.code_pattern))
         malformed = wrong | (nulls(values) & ~empty)
     own = {
         "absent": nothing if field.spec.attribute else absent,

@@ -9,6 +9,10 @@ from eventgate.contract.spec import CONTRACTS_CACHED, RuleSpec
 from eventgate.fields import Field
 
 MAX_DEPTH = 64
+_QUOTE_ADVICE = (
+    "expected a cell that begins with a quote to end at the closing one; if quotes are plain text, "
+    'set `files.quote: none`, and if they are written as \\", set `files.escape: \\`'
+)
 
 
 class Fault(NamedTuple):
@@ -27,15 +31,18 @@ class Reason(NamedTuple):
 
 
 SYNTAX = Fault("payload-syntax")
+# Why a CSV row could not be split.
+CSV_QUOTE, CSV_CELLS, CSV_ENCODING = (Fault("payload-syntax", cause) for cause in ("quote", "cells", "encoding"))
 SIZE = Fault("payload-size")
 SHAPE = Fault("payload-shape")
 SCHEMA = Fault("payload-schema")
 ENVELOPE = Fault("payload-envelope")
 UNKNOWN_KEY = Fault("payload-fields")
+OTHER_THAN_FOLDER = Fault("payload-fields", "folder")
 UNKNOWN_VARIANT = Fault("unknown-variant")
 CONFLICT = Fault("event-conflict")
 PEER_INVALID = Fault("peer-invalid")
-STAND_ALONE = (SIZE, SYNTAX, SHAPE, SCHEMA, ENVELOPE)
+STAND_ALONE = (SIZE, SYNTAX, SHAPE, SCHEMA, ENVELOPE, CSV_QUOTE, CSV_CELLS, CSV_ENCODING)
 BUILT_IN_CODES = frozenset(fault.kind for fault in (*STAND_ALONE, UNKNOWN_KEY, CONFLICT, PEER_INVALID)) | {"rule-error"}
 
 # These two take the first bits of a record's fault set, so that grouping can set them without the contract.
@@ -47,9 +54,9 @@ def catalogue(contract: Contract) -> dict[Fault, Reason]:
     """The contract's reasons. A fault's position here is its bit in a record's fault set, within one run."""
     owner = contract.spec.owner
     size = f"expected at most {contract.spec.max_bytes} bytes, nested at most {MAX_DEPTH} deep"
-    syntax = "expected strict JSON in UTF-8, or a CSV row with one cell for each column"
+    syntax = "expected one value of strict JSON in UTF-8"
     if payload := contract.spec.payload:
-        syntax = f"expected one whole {payload.format.title()} record of the schema or, in a file, a well-formed row"
+        syntax = f"expected one whole {payload.format.title()} record of the schema or, in a file, strict JSON"
     own = [
         (CONFLICT, "IDENTITY", "records of this event hold different values"),
         (PEER_INVALID, "IDENTITY", "another record of this event is invalid"),
@@ -59,6 +66,10 @@ def catalogue(contract: Contract) -> dict[Fault, Reason]:
         (UNKNOWN_KEY, "CONTRACT", "expected only the keys that the contract names"),
         (SCHEMA, "CONTRACT", "expected a revision of the schema that payload.schema lists"),
         (ENVELOPE, "CONTRACT", "expected a Pub/Sub message with messageId, publishTime, and data in Base64"),
+        (CSV_QUOTE, "CONTRACT", _QUOTE_ADVICE),
+        (CSV_CELLS, "CONTRACT", "expected one cell for each column; a value with the delimiter in it has to be quoted"),
+        (CSV_ENCODING, "CONTRACT", "expected a row of text in the file's encoding; see files.encoding"),
+        (OTHER_THAN_FOLDER, "CONTRACT", "expected the same value as in the name=value folder of the file"),
     ]
     reasons = {fault: Reason(fault.kind, stage, None, message, owner) for fault, stage, message in own}
     for field in contract.fields:

@@ -74,8 +74,16 @@ class FilesSpec(Keys, frozen=True, kw_only=True):
 
     encoding: Text = "utf-8"
     delimiter: Annotated[str, Meta(min_length=1, max_length=1)] | None = None
+    quote: Text = '"'
+    escape: Annotated[str, Meta(min_length=1, max_length=1)] | None = None
+    columns: Annotated[list[str], Meta(min_length=1)] | None = None
+    partitions: list[Text] = []
     null_values: list[str] | None = None
     records_at: Text | None = None
+
+    @property
+    def nulls(self) -> list[str]:
+        return [""] if self.null_values is None else self.null_values
 
 
 class PayloadSpec(Keys, frozen=True, kw_only=True):

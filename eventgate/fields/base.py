@@ -50,8 +50,6 @@ class Field(ABC):
     roles: ClassVar[frozenset[Role]] = frozenset()
     table_types: ClassVar[str]
     """A pattern for the SQL types, of either database, that hold such values in someone else's table."""
-    standard_kinds: ClassVar[frozenset[str]] = frozenset()
-    """The kinds of typed column, as in Parquet, whose values it takes in standard form."""
     is_text: ClassVar[bool] = False
     """The value is the text itself, so empty text is a value and no text is malformed."""
     is_document: ClassVar[bool] = False
@@ -122,9 +120,24 @@ class Field(ABC):
         return frozenset({"string"})
 
     @property
+    def keeps_exponent(self) -> bool:
+        """Whether it reads a JSON number such as `1e3` itself. Otherwise it is given `1000`."""
+        return False
+
+    @property
+    def code_pattern(self) -> str | None:
+        """For the strings that it does not take, though it reads the same text in CSV."""
+        return None
+
+    @property
+    def standard_kinds(self) -> frozenset[str]:
+        """The kinds of typed column, as in Parquet, whose values it takes in standard form."""
+        return frozenset()
+
+    @property
     def written_kinds(self) -> frozenset[str]:
         """The kinds of typed column whose values it takes as if they had been written in a payload."""
-        return self.json_kinds & {"string"}
+        return self.json_kinds & ({"string", "integer"} if self.spec.loose else {"string"})
 
     @property
     def canonical_as_sent(self) -> bool:

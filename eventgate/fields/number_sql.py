@@ -47,6 +47,12 @@ def without_separators(sql: SqlSyntax, text: str, spec: FieldSpec) -> str:
     return f"CASE WHEN {written} THEN REPLACE({plain}, '{point}', '.') END"
 
 
+def with_whole_part(sql: SqlSyntax, text: str, point: str) -> str:
+    """`.5` as `0.5`."""
+    padded = f"REPLACE({text}, '{point}', '0{point}')"
+    return f"CASE WHEN {sql.matches(text, f'-?[{point}][0-9]+')} THEN {padded} ELSE {text} END"
+
+
 def _whole(text: str) -> str:
     return f"REGEXP_REPLACE({text}, '[.].*', '')"
 

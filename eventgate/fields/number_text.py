@@ -17,11 +17,31 @@ def without_separators(text: pa.Array, spec: FieldSpec, *, whole: bool) -> pa.Ar
     if point == "." and not thousands:
         return text
     grouped = f"|[1-9][0-9]{{0,2}}([{thousands}][0-9]{{3}})+" if thousands else ""
-    fraction = "" if whole else f"([{point}][0-9]+)?([eE][+-]?[0-9]+)?"
-    text = null_unless(text, matches(text, f"[+-]?([0-9]+{grouped}){fraction}"))
+    digits = "[0-9]*" if spec.loose else "[0-9]+"
+    fraction = "" if whole else f"([{point}]{digits})?([eE][+-]?[0-9]+)?"
+    text = null_unless(text, matches(text, f"[+-]?({digits}{grouped}){fraction}"))
     if thousands:
         text = pc.replace_substring(text, thousands, "")
     return pc.replace_substring(text, point, ".")
+
+
+def written_out(text: pa.Array) -> pa.Array:
+    """From `.5`, `5.`, `0.500` or `5e-1`, the shortest plain digits."""
+    text = null_unless(text, matches(text, r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,9})?"))
+    for old, new in (
+        (r"^(?:\+|(-))?\.", r"\10."),
+        (r"^\+", ""),
+        (r"\.0*($|[eE])", r"\1"),
+        (r"(\.[0-9]*[1-9])0+$", r"\1"),
+    ):
+        text = pc.replace_substring_regex(text, old, new)
+    return patch(text, matches(text, ".*[eE].*"), text, scale_free)
+
+
+def whole_floats(text: pa.Array) -> pa.Array:
+    """A larger one may have been rounded on its way through a float."""
+    values = integers(written_out(text))
+    return null_unless(values, mask(pc.less_equal(values, 2**53)) & mask(pc.greater_equal(values, -(2**53))))
 
 
 def integers(text: pa.Array) -> pa.Array:

@@ -1,7 +1,7 @@
 """Numbers, exactly. A value that cannot be read without rounding becomes null."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -14,30 +14,41 @@ from eventgate.support.sql import SqlSyntax
 if TYPE_CHECKING:
     import pyarrow as pa
 
+_Parse = Callable[["pa.Array"], "pa.Array"]
 _INTEGER_TYPES = "INT64|U?(TINY|SMALL|BIG)INT|U?INTEGER"
 
 
 class _Number(Field):
-    keys = SCALAR_KEYS | {"min", "max", "decimal_separator", "thousands_separator"}
+    keys = SCALAR_KEYS | {"min", "max", "decimal_separator", "thousands_separator", "loose"}
     roles = frozenset({"key", "sum"})
-    _has_decimals = True
+
+    @property
+    def _has_decimals(self) -> bool:
+        return True
 
     def mistakes(self) -> Mistakes:
-        if self.spec.thousands_separator == self.spec.decimal_separator:
+        if self._has_decimals and self.spec.thousands_separator == self.spec.decimal_separator:
             yield "thousands_separator", "equals the decimal separator; set decimal_separator too"
 
     def rereadings(self, other: Field) -> Iterator[str]:
         yield from super().rereadings(other)
-        for one, two in ((self.spec, other.spec), (other.spec, self.spec)):
-            if self._has_decimals and one.thousands_separator == two.decimal_separator:
+        assert isinstance(other, _Number)
+        for one, two in ((self, other), (other, self)):
+            if two._has_decimals and one.spec.thousands_separator == two.spec.decimal_separator:
                 yield "thousands_separator"
 
-    def _standard(self, text: "pa.Array", standard: bool, *, whole: bool = False) -> "pa.Array":
-        from eventgate.fields.number_text import without_separators
+    def _parsed(self, text: "pa.Array", standard: bool, strictly: _Parse, loosely: _Parse | None = None) -> "pa.Array":
+        from eventgate.fields.number_text import without_separators, written_out
+        from eventgate.support.arrays import completed
 
-        return text if standard else without_separators(text, self.spec, whole=whole)
+        text = text if standard else without_separators(text, self.spec, whole=not self._has_decimals)
+        if not self.spec.loose:
+            return strictly(text)
+        return completed(strictly(text), text, loosely or (lambda others: strictly(written_out(others))))
 
     def _standard_sql(self, sql: SqlSyntax, text: str, standard: bool) -> str:
+        if self.spec.loose and not standard:
+            text = number_sql.with_whole_part(sql, text, self.spec.decimal_separator)
         return text if standard else number_sql.without_separators(sql, text, self.spec)
 
     def id_order_sql(self, sql: SqlSyntax, text: str) -> str:
@@ -64,24 +75,42 @@ class IntegerField(_Number):
     type = "integer"
     keys = _Number.keys | {"pattern"}
     table_types = _INTEGER_TYPES
-    standard_kinds = frozenset({"integer", "decimal"})
     converts_exactly = True
-    json_kinds: frozenset[JsonKind] = frozenset({"integer"})
-    form = "a whole number within 64 bits"
-    _has_decimals = False
 
-    def mistakes(self) -> Mistakes:
-        """It has no decimals, so a point may separate its thousands."""
-        return iter(())
+    @property
+    def form(self) -> str:
+        loosely = ", in quotes without a leading zero, or with decimals that are zero up to 2^53"
+        return "a whole number within 64 bits" + loosely * self.spec.loose
+
+    @property
+    def _has_decimals(self) -> bool:
+        """Without them, a point may separate its thousands."""
+        return self.spec.loose
+
+    @property
+    def json_kinds(self) -> frozenset[JsonKind]:
+        return frozenset({"integer", "fraction", "string"} if self.spec.loose else {"integer"})
+
+    @property
+    def keeps_exponent(self) -> bool:
+        return self.spec.loose
+
+    @property
+    def code_pattern(self) -> str | None:
+        return r"(?s)[^0-9]*0[0-9].*|[^0-9]*\+.*" if self.spec.loose else None
+
+    @property
+    def standard_kinds(self) -> frozenset[str]:
+        return frozenset({"integer", "decimal", "float"} if self.spec.loose else {"integer", "decimal"})
 
     @property
     def canonical_as_sent(self) -> bool:
-        return not (self.spec.trim or self.spec.attribute)
+        return not (self.spec.trim or self.spec.attribute or self.spec.loose)
 
     def parse(self, text: "pa.Array", *, standard: bool) -> "pa.Array":
-        from eventgate.fields.number_text import integers
+        from eventgate.fields.number_text import integers, whole_floats
 
-        return integers(self._standard(text, standard, whole=True))
+        return self._parsed(text, standard, integers, whole_floats)
 
     def before_spelling(self, values: "pa.Array") -> "pa.Array":
         return values
@@ -100,14 +129,17 @@ class FloatField(_Number):
     roles = frozenset({"sum"})
     table_types = "FLOAT(64)?|DOUBLE"
     standard_kinds = frozenset({"integer", "float", "decimal"})
-    json_kinds: frozenset[JsonKind] = frozenset({"integer", "fraction"})
     form = "a finite number"
     _step = Decimal("0.01")
+
+    @property
+    def json_kinds(self) -> frozenset[JsonKind]:
+        return frozenset({"integer", "fraction", "string"} if self.spec.loose else {"integer", "fraction"})
 
     def parse(self, text: "pa.Array", *, standard: bool) -> "pa.Array":
         from eventgate.fields.number_text import floats
 
-        return floats(self._standard(text, standard))
+        return self._parsed(text, standard, floats)
 
     def canonical(self, values: "pa.Array") -> "pa.Array":
         from eventgate.fields.number_text import float_digits
@@ -143,7 +175,7 @@ class DecimalField(_Number):
     @property
     def form(self) -> str:
         return (
-            f"a number {'or its text ' if self.spec.numbers else 'as text '}with at most {self.scale} decimals "
+            f"a number {'or its text ' if self._takes_numbers else 'as text '}with at most {self.scale} decimals "
             f"after {self.spec.decimal_separator!r} and {self.digits} digits"
         )
 
@@ -155,18 +187,26 @@ class DecimalField(_Number):
         yield from super().mistakes()
 
     @property
+    def _takes_numbers(self) -> bool:
+        return self.spec.numbers or self.spec.loose
+
+    @property
     def json_kinds(self) -> frozenset[JsonKind]:
-        return frozenset({"string", "integer", "fraction"} if self.spec.numbers else {"string"})
+        return frozenset({"string", "integer", "fraction"} if self._takes_numbers else {"string"})
+
+    @property
+    def keeps_exponent(self) -> bool:
+        return self.spec.loose and not self.spec.numbers
 
     @property
     def written_kinds(self) -> frozenset[str]:
-        """An integer could be euros or cents, so it takes one only under `numbers: true`, and never a float."""
+        """An integer could be euros or cents, so it takes one only if it takes JSON numbers, and never a float."""
         return self.json_kinds & {"string", "integer"}
 
     def parse(self, text: "pa.Array", *, standard: bool) -> "pa.Array":
         from eventgate.fields.number_text import decimals
 
-        return decimals(self._standard(text, standard), self.digits, self.scale)
+        return self._parsed(text, standard, lambda plain: decimals(plain, self.digits, self.scale))
 
     def canonical(self, values: "pa.Array") -> "pa.Array":
         from eventgate.fields.number_text import decimal_digits

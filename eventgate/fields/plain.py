@@ -11,18 +11,28 @@ from eventgate.support.sql import SqlSyntax
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_TRUTHS = ("true", "True", "TRUE", "false", "False", "FALSE")
+_TRUTHS = {text: text.lower() == "true" for text in ("true", "True", "TRUE", "false", "False", "FALSE")}
+_LOOSE_TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "1"), True) | dict.fromkeys(
+    ("false", "f", "no", "n", "0"), False
+)
 # A pattern of visible ASCII, without `.`, `[^`, `[:` or an escape that could stand for a space.
 _WITHOUT_SPACES = re.compile(r"(?:(?![.\\]|\[[\^:])[!-~]|\\[dw!-/:-@\[-`{-~])+")
 
 
 class StringField(Field):
     type = "string"
-    keys = SCALAR_KEYS | {"pattern", "max_length", "case"}
+    keys = SCALAR_KEYS | {"pattern", "max_length", "case", "loose"}
     roles = frozenset({"key"})
     table_types = "STRING|VARCHAR"
     is_text = converts_exactly = True
-    form = "a string"
+
+    @property
+    def form(self) -> str:
+        return "a string or a whole number" if self.spec.loose else "a string"
+
+    @property
+    def json_kinds(self) -> frozenset[JsonKind]:
+        return frozenset({"string", "integer"} if self.spec.loose else {"string"})
 
     @property
     def canonical_as_sent(self) -> bool:
@@ -49,18 +59,25 @@ class StringField(Field):
 
 class BooleanField(Field):
     type = "boolean"
-    keys = SCALAR_KEYS
+    keys = SCALAR_KEYS | {"loose"}
     roles = frozenset({"key"})
     table_types = "BOOL(EAN)?"
     standard_kinds = frozenset({"boolean"})
-    json_kinds: frozenset[JsonKind] = frozenset({"boolean"})
-    form = "true or false"
+
+    @property
+    def form(self) -> str:
+        return "true or false, t or f, yes or no, y or n, 1 or 0" if self.spec.loose else "true or false"
+
+    @property
+    def json_kinds(self) -> frozenset[JsonKind]:
+        return frozenset({"boolean", "string", "integer"} if self.spec.loose else {"boolean"})
 
     def parse(self, text: "pa.Array", *, standard: bool) -> "pa.Array":
         import pyarrow as pa
         import pyarrow.compute as pc
 
-        return pa.array([truth.lower() == "true" for truth in _TRUTHS]).take(pc.index_in(text, pa.array(_TRUTHS)))
+        truths, text = (_LOOSE_TRUTHS, pc.ascii_lower(text)) if self.spec.loose else (_TRUTHS, text)
+        return pa.array(truths.values()).take(pc.index_in(text, pa.array(list(truths))))
 
     def before_spelling(self, values: "pa.Array") -> "pa.Array":
         return values
@@ -71,10 +88,12 @@ class BooleanField(Field):
         return super().converted_sql(sql, value, old)
 
     def parse_sql(self, sql: SqlSyntax, text: str, *, standard: bool) -> str:
-        return f"CASE WHEN {text} IN ({', '.join(map(repr, _TRUTHS))}) THEN LOWER({text}) = 'true' END"
+        truths, text = (_LOOSE_TRUTHS, f"LOWER({text})") if self.spec.loose else (_TRUTHS, text)
+        true = ", ".join(repr(one) for one, value in truths.items() if value)
+        return f"CASE WHEN {text} IN ({', '.join(map(repr, truths))}) THEN {text} IN ({true}) END"
 
     def samples(self, numbers: Sequence[int], *, serial: bool) -> Iterator[list[Any]]:
         yield [number % 2 == 0 for number in numbers]
 
     def json_value(self, text: str, *, standard: bool) -> Any:
-        return text.lower() == "true"
+        return _LOOSE_TRUTHS.get(text.lower(), False)

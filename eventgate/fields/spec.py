@@ -34,6 +34,8 @@ class FieldSpec(Keys, frozen=True, kw_only=True):
     scale: Annotated[int, Meta(ge=0, le=38)] | None = None
     digits: Annotated[int, Meta(ge=1, le=38)] | None = None
     numbers: bool = False
+    loose: bool = False
+    precision: Literal["truncate"] | None = None
     format: Text | Annotated[list[Text], Meta(min_length=1)] | None = None
     timezone: Text | None = None
     decimal_separator: Literal[".", ","] = "."

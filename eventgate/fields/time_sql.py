@@ -50,6 +50,17 @@ def epoch(sql: SqlSyntax, text: str, factor: int) -> str:
     return sql.pick(sql.instant(f"make_timestamp({micros})", "UTC"), f"TIMESTAMP_MICROS({micros})")
 
 
+def nanos_as_micros(sql: SqlSyntax, text: str) -> str:
+    return f"CASE WHEN {sql.matches(text, '-?[0-9]+000')} THEN REGEXP_REPLACE({text}, '000$', '') END"
+
+
+def without_loose_parts(sql: SqlSyntax, text: str) -> str:
+    """` UTC` as `Z`, and no zeros past the microsecond."""
+    zoned = f"REGEXP_REPLACE({text}, ' UTC$', 'Z')"
+    zeros, groups = sql.literal("([.][0-9]{6})0+($|[Z+-])"), sql.literal(r"\1\2")
+    return f"REGEXP_REPLACE({zoned}, {zeros}, {groups})"
+
+
 def by_pattern(sql: SqlSyntax, text: str, form: str, zone: str | None) -> str | None:
     """An instant in this zone or, without one, a date."""
     parts = re.findall("%.|.", form, re.DOTALL)

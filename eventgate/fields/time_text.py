@@ -45,9 +45,32 @@ def dates(micros: pa.Array) -> pa.Array:
 
 def epoch(text: pa.Array, decimals: int) -> pa.Array:
     """`decimals` is how many of them a microsecond takes."""
+    if decimals < 0:
+        return finer_epoch(text, decimals, truncate=False)
     fraction = rf"(\.[0-9]{{1,{decimals}}})?" if decimals else ""
     numbers = null_unless(text, matches(text, f"-?[0-9]{{1,{18 - decimals}}}{fraction}"))
     return numbers.cast(pa.decimal128(18, decimals)).view(pa.decimal128(18, 0)).cast(pa.int64())
+
+
+def finer_epoch(text: pa.Array, decimals: int, *, truncate: bool) -> pa.Array:
+    """With digits past the microsecond, which are zeros or are cut. As on a clock, a cut goes back in time."""
+    text = null_unless(text, matches(text, rf"-?[0-9]{{1,{18 - decimals}}}(\.[0-9]+)?"))
+    fits = matches(text, r"[^.]*(\.[0-9]{1,12}0*)?")
+    short = pc.replace_substring_regex(text if truncate else null_unless(text, fits), r"(\.[0-9]{12})[0-9]+", r"\1")
+    exact = short.cast(pa.decimal128(38, 12)).view(pa.decimal128(38, 12 - decimals))
+    micros = pc.floor(exact)
+    return (micros if truncate else null_unless(micros, mask(pc.equal(micros, exact)))).cast(pa.int64())
+
+
+def to_the_microsecond(text: pa.Array, *, truncate: bool) -> pa.Array:
+    """Without the decimals past the sixth: all of them, or else only zeros."""
+    return pc.replace_substring_regex(
+        text, r"([.,][0-9]{6})" + ("[0-9]+" if truncate else "0+") + r"($|[^0-9])", r"\1\2"
+    )
+
+
+def with_utc_as_offset(text: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(text, " UTC$", "Z")
 
 
 def by_pattern(text: pa.Array, pattern: str, zone: str | None) -> pa.Array:

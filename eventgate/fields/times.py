@@ -14,7 +14,7 @@ from eventgate.support.sql import SqlSyntax
 if TYPE_CHECKING:
     import pyarrow as pa
 
-EPOCH_DECIMALS = {"epoch_s": 6, "epoch_ms": 3, "epoch_us": 0}
+EPOCH_DECIMALS = {"epoch_s": 6, "epoch_ms": 3, "epoch_us": 0, "epoch_ns": -3}
 """For each unit, the decimals that a microsecond takes."""
 _FIRST_SAMPLE = datetime(2026, 1, 1, tzinfo=UTC)
 
@@ -45,7 +45,7 @@ class _Time(Field):
         elif len(used) < len(directives):
             yield f"{pattern!r} repeats a directive; %m is the month and %M the minute"
         elif not (used & {"Y", "y"} and ("j" in used or ("d" in used and used & {"m", "b", "B"}))):
-            yield f"{pattern!r} lacks a year, month or day; use strptime, iso, epoch_s, epoch_ms or epoch_us"
+            yield f"{pattern!r} lacks a year, month or day; use strptime, iso, epoch_s, epoch_ms, epoch_us or epoch_ns"
         elif ("I" in used) != ("p" in used):
             yield f"{pattern!r} needs %I and %p together; %H is the 24-hour clock"
 
@@ -72,12 +72,14 @@ class _Time(Field):
     def _micros(self, text: "pa.Array", standard: bool) -> "pa.Array":
         from eventgate.fields import time_text
 
-        def read(name: str) -> "pa.Array":
-            if name in EPOCH_DECIMALS:
-                return time_text.epoch(text, EPOCH_DECIMALS[name])
-            return self._iso_micros(text) if name == "iso" else time_text.by_pattern(text, name, self.spec.timezone)
+        return time_text.agreed(self._by_format(text, name) for name in (["iso"] if standard else self.formats))
 
-        return time_text.agreed(map(read, ["iso"] if standard else self.formats))
+    def _by_format(self, text: "pa.Array", name: str) -> "pa.Array":
+        from eventgate.fields import time_text
+
+        if name in EPOCH_DECIMALS:
+            return time_text.epoch(text, EPOCH_DECIMALS[name])
+        return self._iso_micros(text) if name == "iso" else time_text.by_pattern(text, name, self.spec.timezone)
 
     @abstractmethod
     def _iso_micros(self, text: "pa.Array") -> "pa.Array": ...
@@ -146,7 +148,7 @@ class DateField(_Time):
 
 class TimestampField(_Time):
     type = "timestamp"
-    keys = _Time.keys | {"timezone"}
+    keys = _Time.keys | {"timezone", "loose", "precision"}
     table_types = "TIMESTAMP(TZ)?"
     standard_kinds = frozenset({"timestamp"})
     _sample_step, _sample_steps = timedelta(minutes=1), 4320
@@ -154,7 +156,8 @@ class TimestampField(_Time):
     @property
     def form(self) -> str:
         iso = "ISO 8601" if self.spec.timezone else "ISO 8601 with an offset"
-        return f"one instant, to the microsecond at most, written as {self._formats_text(iso)}"
+        finest = "" if self.spec.precision else "to the microsecond at most, "
+        return f"one instant, {finest}written as {self._formats_text(iso)}"
 
     def mistakes(self) -> Mistakes:
         yield from (("timezone", problem) for problem in zone_mistakes(self.zone))
@@ -167,6 +170,21 @@ class TimestampField(_Time):
 
     def parse(self, text: "pa.Array", *, standard: bool) -> "pa.Array":
         return self._micros(text, standard).cast(self.column_type.arrow())
+
+    def _by_format(self, text: "pa.Array", name: str) -> "pa.Array":
+        from eventgate.fields import time_text
+        from eventgate.support.arrays import completed
+
+        strictly, truncate = super()._by_format, bool(self.spec.precision)
+
+        def otherwise(others: "pa.Array") -> "pa.Array":
+            if name in EPOCH_DECIMALS:
+                return time_text.finer_epoch(others, EPOCH_DECIMALS[name], truncate=truncate)
+            if name == "iso" and self.spec.loose:
+                others = time_text.with_utc_as_offset(others)
+            return strictly(time_text.to_the_microsecond(others, truncate=truncate), name)
+
+        return completed(strictly(text, name), text, otherwise) if truncate or self.spec.loose else strictly(text, name)
 
     def _iso_micros(self, text: "pa.Array") -> "pa.Array":
         from eventgate.fields.time_text import iso_instant
@@ -204,9 +222,12 @@ class TimestampField(_Time):
         return super().converted_sql(sql, value, old)
 
     def _format_sql(self, sql: SqlSyntax, text: str, name: str) -> str | None:
+        if name == "epoch_ns":
+            return time_sql.epoch(sql, time_sql.nanos_as_micros(sql, text), 1)
         if name in EPOCH_DECIMALS:
             return time_sql.epoch(sql, text, 10 ** EPOCH_DECIMALS[name])
         if name == "iso":
+            text = time_sql.without_loose_parts(sql, text) if self.spec.loose else text
             return time_sql.iso_instant(sql, text, self.spec.timezone)
         return time_sql.by_pattern(sql, text, name, self.zone)
 

@@ -50,6 +50,8 @@ def _mistakes(contract: Contract) -> Mistakes:
     for field in contract.identity:
         if field.may_be_null:
             yield "identity", f"{field.name} may be null; an identity needs required fields that are not nullable"
+        if field.spec.precision:
+            yield "identity", f"{field.name} has precision: truncate, so two events could get one id; use another field"
         if not field.spec.compare:
             yield "identity", f"{field.name} has compare: false; remove that, since an identity is always compared"
     durations = {
@@ -64,8 +66,7 @@ def _mistakes(contract: Contract) -> Mistakes:
     yield from _unreadable("expect.max_rejected", spec.expect.max_rejected if spec.expect else None, RecordLimit.parse)
     if totals:
         yield from (("totals.timezone", problem) for problem in zone_mistakes(totals.timezone))
-    if spec.files.delimiter in ('"', "\r", "\n"):
-        yield "files.delimiter", "cannot be a quote or a line break; use a character such as ; or |"
+    yield from _file_mistakes(contract)
     for index, example in enumerate(spec.examples):
         yield from _unreadable(f"examples[{index}].received_at", example.received_at, parse_time)
         if example.reasons and example.expect != "rejected":
@@ -83,6 +84,26 @@ def _unreadable(key: str, written: str | int | None, parse: Callable[[str], obje
             parse(str(written))
     except InvalidInput as error:
         yield key, str(error)
+
+
+def _file_mistakes(contract: Contract) -> Mistakes:
+    files = contract.spec.files
+    if len(files.quote) > 1 and files.quote != "none":
+        yield "files.quote", "is one character, or none"
+    taken = {"\r", "\n"}
+    for key, mark in (("quote", files.quote), ("delimiter", files.delimiter), ("escape", files.escape)):
+        if key == "escape" and mark == files.quote:  # a doubled quote, which is always read
+            continue
+        if mark in taken or (key != "delimiter" and not files.delimiter and mark in (",", ";", "\t")):
+            yield f"files.{key}", "is a line break, or a delimiter, quote or escape already; use a character of its own"
+        taken |= {mark} if mark else set()
+    names = [name.strip() for name in files.columns or () if name.strip()]
+    if len(set(names)) < len(names):
+        yield "files.columns", f"names {max(names, key=names.count)!r} twice; give each column a name of its own"
+    plain = [field.name for field in contract.fields if field.path and field.is_scalar]
+    for name in files.partitions:
+        if name not in plain:
+            yield "files.partitions", f"there is no plain field {name!r}; declare it under `fields`"
 
 
 def _references(contract: Contract, names: list[str], role: Role) -> Iterator[str]:

@@ -9,7 +9,10 @@ Plan: TypeAlias = Keys | FieldPlan | list[Plan]
 """A list is of plans that all read one value, in which no key is unknown."""
 Keys: TypeAlias = dict[str, Plan]
 FieldPlan: TypeAlias = tuple[Collection[str], bool, str, Plan | None]
-"""The kinds of JSON value taken, whether the cell holds JSON, the decimal separator, and an array's elements."""
+"""The kinds of JSON value taken, whether the cell holds JSON, the decimal separator, and an array's elements.
+
+With `exponent` among the kinds, a number keeps its exponent, and is not written out.
+"""
 
 ReadCells: TypeAlias = tuple[pa.Array, list[ReadCell]]
 """Each row's shape, and the cell of each field, depth first. An array of plain values has one cell and no shapes."""

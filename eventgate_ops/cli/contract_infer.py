@@ -1,5 +1,7 @@
 """`eventgate contract infer`"""
 
+import os
+
 import click
 
 from eventgate.contract.spec import FilesSpec
@@ -12,7 +14,11 @@ from eventgate_ops.cli.output import print_json, say
 @click.argument("file")
 @click.option("--output", "-o", metavar="PATH", help="Write the draft to this new file, instead of printing it.")
 @click.option("--encoding", default="utf-8", show_default=True, metavar="NAME", help="Such as windows-1252.")
-@click.option("--delimiter", metavar="CHARACTER", help="For CSV with neither commas, semicolons nor tabs.")
+@click.option("--delimiter", metavar="CHARACTER", help="For CSV with no commas, semicolons, tabs or bars.")
+@click.option("--quote", default='"', metavar="CHARACTER", help="What encloses a CSV cell, or none.")
+@click.option("--escape", metavar="CHARACTER", help="What makes text of a quote or a delimiter in CSV, such as \\.")
+@click.option("--columns", metavar="A,B", help="The names, for CSV without a header.")
+@click.option("--header", is_flag=True, help="The CSV file has a header, though it looks like data.")
 @click.option("--records-at", metavar="KEY", help="The key that holds the rows of a JSON document.")
 @click.option("--timezone", metavar="ZONE", help="The zone of times without an offset, such as Europe/London.")
 @click.option("--by", metavar="FIELD", help="Draft a variant for each value of this field, such as type or meta.kind.")
@@ -29,13 +35,17 @@ def infer(
     output: str | None,
     encoding: str,
     delimiter: str | None,
+    quote: str,
+    escape: str | None,
+    columns: str | None,
+    header: bool,
     records_at: str | None,
     timezone: str | None,
     by: str | None,
     depth: int | None,
     as_json: bool,
 ) -> None:
-    """Draft a contract from a file of records.
+    """Draft a contract from a file of records, or from the first in a folder.
 
     The draft loads as it is. A comment that starts with CHECK marks what the file cannot settle, such as whether the
     day or the month comes first, and any sampled record that the draft would reject.
@@ -51,11 +61,20 @@ def infer(
 
     if output:
         refuse_unwritable(output)
-    files = FilesSpec(encoding=encoding, delimiter="\t" if delimiter == r"\t" else delimiter, records_at=records_at)
+    if columns and header:
+        raise click.UsageError("--columns is for a file without a header; give that or --header")
+    files = FilesSpec(
+        encoding=encoding,
+        delimiter="\t" if delimiter == r"\t" else delimiter,
+        quote=quote,
+        escape=escape,
+        columns=[name.strip() for name in columns.split(",")] if columns else None,
+        records_at=records_at,
+    )
     location, *others = find_files([file])
-    if others:
-        raise InvalidInput(f"{file} matches {len(others) + 1} files; name one of them")
-    draft = infer_contract(location, files, timezone=timezone, by=by, depth=depth)
+    if others and not os.path.isdir(file):
+        raise InvalidInput(f"{file} matches {len(others) + 1} files; name one of them, such as {location}")
+    draft = infer_contract(location, files, timezone=timezone, by=by, depth=depth, has_header=header, siblings=others)
     trial = draft.trial
     if output:
         write_new(output, draft.contract.text)

@@ -15,6 +15,7 @@ from eventgate_ops.ingest.delivery_limits import too_few_records, too_many_rejec
 if TYPE_CHECKING:
     from eventgate.batch.job import RunOutcome
 
+_MOST_NAMED = 10
 _MANY_RECORDS = 50_000
 """From here on, the choice of reader is a matter of seconds."""
 
@@ -75,6 +76,7 @@ def run(
     summary = {"runId": run_id, **counts.summary(), "durablyStored": not dry_run, "store": opened.address}
     if as_json:
         files = {"files": outcome.loaded, "alreadyLoaded": outcome.already_loaded, "skippedRecords": outcome.skipped}
+        files |= {"emptyFields": outcome.empty_fields, "advice": outcome.advice}
         print_json(summary | files | {"limitExceeded": bool(exceeded), "reader": native.name()})
     else:
         _print(summary, outcome)
@@ -95,6 +97,12 @@ def _print(summary: dict[str, Any], outcome: "RunOutcome") -> None:
     stored = f"Stored {summary['runId']} in {summary['store']}"
     say(stored if summary["durablyStored"] else "Dry run: nothing was stored", bold=True)
     print_counts(summary)
+    if empty := outcome.empty_fields:
+        more = f" and {len(empty) - _MOST_NAMED:,} more" if empty[_MOST_NAMED:] else ""
+        say(f"Optional fields that no record had: {', '.join(empty[:_MOST_NAMED])}{more}.", color="yellow")
+        say("  If that is wrong, check the name and `path`. A path has keys only: a list is read by an `array` field.")
+    for advice in outcome.advice:
+        say(advice, color="yellow")
     if outcome.examples:
         say()
         rows = [(row["source"], row["reasons"], row["details"][0]["message"]) for row in outcome.examples]

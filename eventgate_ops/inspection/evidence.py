@@ -68,7 +68,7 @@ def evidence(store: Store, record_id: str, *, viewer: str | None = None, exact: 
         "payload": shown_payload(contract, masking, as_received(own)) if shown else None,
         "payloadBase64": own["payload"] if viewer is not None else None,
         "payloadSha256": own["payload_sha256"],
-        "readAs": json.loads(own["read_as"] or "null"),
+        "readAs": _settings(masking, own["read_as"]),
         "correction": shown_payload(contract, masking, as_corrected(own)) if shown else None,
         "attributes": {
             name: MASK if masking.columns else value for name, value in json.loads(own["attributes"] or "{}").items()
@@ -86,6 +86,13 @@ def evidence(store: Store, record_id: str, *, viewer: str | None = None, exact: 
             for row in history
         ],
     }
+
+
+def _settings(masking: Masking, read_as: str | None) -> dict[str, Any] | None:
+    settings = json.loads(read_as or "null")
+    if settings and "partitions" in settings and masking.columns:
+        settings["partitions"] = dict.fromkeys(settings["partitions"], MASK)
+    return settings
 
 
 def _unknown_keys(secret: NoSecret, record_id: str, accepted: Iterable[dict[str, Any]]) -> str | None:

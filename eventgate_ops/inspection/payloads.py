@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -102,8 +103,8 @@ def document(contract: Contract, kept: Kept) -> dict[str, Any] | None:
         value = None if settings.get("kind") == "envelope" else read_payload(_decoded(contract, kept) or b"")
         return value if isinstance(value, dict) else None
     header = settings["header"]
-    columns, malformed = split_rows(pa.array([payload]), len(header), settings["delimiter"], settings["encoding"])
-    if malformed[0]:
+    columns, _ = split_rows(pa.array([payload]), settings, contract.spec.files)
+    if columns[0].null_count:
         return None
     form = contract
     if contract.cases:
@@ -126,9 +127,10 @@ def document(contract: Contract, kept: Kept) -> dict[str, Any] | None:
 
 
 def _cell_value(contract: Contract, field: Field, text: str) -> Any:
-    declared = contract.spec.files.null_values
-    if text in ([""] if declared is None else declared) or (not text and not field.is_text):
+    if text in contract.spec.files.nulls or (not text and not field.is_text):
         return None
+    if field.code_pattern and re.fullmatch(r"[+-]?[0-9]{1,99}", text):  # in quotes, 007 would be a code
+        return int(text)
     if field.is_scalar and "string" in field.json_kinds:
         return text
     # `1.000` is no JSON number where the contract has separators of its own.

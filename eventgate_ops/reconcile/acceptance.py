@@ -150,6 +150,10 @@ def totals_table(result: dict[str, Any]) -> Table:
     return Table(["group", *(f"{side} {key}" for key in keys for side in sides)], rows)
 
 
+def _with_visible_ends(text: str) -> str:
+    return f'"{text}"' if text and text != " ".join(text.split()) else text
+
+
 def differences_table(result: dict[str, Any]) -> Table:
     def value(row: dict[str, Any], side: str) -> str:
         if row["difference"] != "changed":
@@ -158,7 +162,7 @@ def differences_table(result: dict[str, Any]) -> Table:
 
     rows = [
         [
-            row["eventId"],
+            _with_visible_ends(row["eventId"]),
             row["difference"],
             row["column"] or row["explanation"] or "",
             value(row, "source"),

@@ -13,11 +13,10 @@ from eventgate.contract.sizes import capacity
 from eventgate.fields import Field, places_of
 from eventgate.formats.files import InputFile, Split, find_files, plan_file
 from eventgate.formats.files.csv_header import column_problem
-from eventgate.formats.files.planning import SPLIT_BYTES, plan, refuse_messages
-from eventgate.formats.files.reading import read_payloads, read_records_and_settings
-from eventgate.formats.payloads.binary.decoders import avro_decoder
+from eventgate.formats.files.held_names import held_names
+from eventgate.formats.files.planning import SPLIT_BYTES, plan, refuse_messages, with_folders
+from eventgate.formats.files.reading import read_records_and_settings
 from eventgate.formats.payloads.column_names import match_columns
-from eventgate.formats.payloads.json_payload import read_payload
 from eventgate.store import Scope, is_store, open_store
 from eventgate.store.questions.events import Extract
 from eventgate.support.errors import InvalidInput
@@ -28,8 +27,6 @@ from eventgate_ops.reconcile.request import Request
 
 Work = Callable[[], pa.Table]
 """Gives `values`, by the columns of the side's own contract; and for rows that were checked, `faults` and more."""
-
-_NAMING_RECORDS = 200
 
 
 class Side(ABC):
@@ -83,8 +80,11 @@ class Files(Side):
         for location in self.locations:
             file = self._planned(location, scratch)
             refuse_messages(self.contract, file)
-            reading = self._reading(_names(file))
-            if file.csv and (problem := column_problem(file.csv.header, reading.contract.common)):
+            file = with_folders(self.contract, file, location)
+            names = held_names(file)
+            names += [name for name, _ in file.partitions if name not in names]
+            reading = self._reading(names)
+            if file.csv and (problem := column_problem(names, reading.contract.common)):
                 raise InvalidInput(f"{location}: {problem.partition(';')[0]}; add it, or leave it out with --columns")
             for split in file.splits:
                 yield partial(_checked_split, reading, split), reading.contract
@@ -117,28 +117,6 @@ class Messages(Files):
 def _checked_split(reading: Reading, split: Split) -> pa.Table:
     records, read_as = read_records_and_settings(split, received_at=datetime.now(UTC))
     return reading.of_records(records, read_as) if len(records) else records
-
-
-def _names(file: InputFile) -> list[str]:
-    if file.csv or not file.splits:
-        return list(file.csv.header) if file.csv else []
-    payloads, _, settings = read_payloads(file.splits[0])
-    if settings:
-        return list(_keys(settings["columns"])) if "columns" in settings else _avro_names(settings["schema"])
-    rows = map(read_payload, payloads[:_NAMING_RECORDS].to_pylist())
-    return list(dict.fromkeys(key for row in rows for key in _keys(row)))
-
-
-def _avro_names(schema: str) -> list[str]:
-    top = avro_decoder(schema).layout.members
-    return [*top, *(f"{name}.{member}" for name, layout in top.items() for member in layout.members)]
-
-
-def _keys(value: Any, prefix: str = "") -> Iterator[str]:
-    for one in value if isinstance(value, list) else [value]:
-        for key, member in one.items() if isinstance(one, dict) else ():
-            yield prefix + key
-            yield from _keys(member, f"{prefix}{key}.")
 
 
 class StoreSide(Side):

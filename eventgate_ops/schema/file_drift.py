@@ -8,7 +8,7 @@ from typing import Any
 from eventgate.contract import Contract
 from eventgate.contract.sizes import capacity
 from eventgate.formats.files import InputFile, find_files, plan_file, read_split
-from eventgate.formats.files.planning import plan
+from eventgate.formats.files.planning import plan, with_folders
 from eventgate.formats.payloads.column_names import match_columns
 from eventgate.support.errors import InvalidInput
 from eventgate.support.scratch import scratch_folder
@@ -45,7 +45,7 @@ def _planned(contract: Contract, location: str, scratch: str, envelope: bool) ->
     present = match_columns(contract.common, file.csv.header).positions if file.csv else None
     if present == {}:
         raise InvalidInput(f"{location}: a required column is absent, and the header is unclear; remove title lines")
-    return file
+    return with_folders(contract, file, location)
 
 
 def _of_file(contract: Contract, file: InputFile) -> tuple[list[Finding], int]:
@@ -64,7 +64,7 @@ def _of_file(contract: Contract, file: InputFile) -> tuple[list[Finding], int]:
     if not readable and not first:
         if read or not file.csv:
             raise InvalidInput(f"{file.name} has no record that can be read, so it shows no columns; check the file")
-        return list(_of_header(contract, consumers, file.csv.header)), 0
+        return list(_of_header(contract, consumers, (*file.csv.header, *dict(file.partitions)))), 0
     scale = len(file.splits) / count
     findings = []
     for key, one in first.items():

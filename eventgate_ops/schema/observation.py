@@ -29,10 +29,12 @@ from eventgate_ops.render.masking import Masking
 from eventgate_ops.schema.consumers import Consumers
 from eventgate_ops.schema.findings import ATTENTION, Finding, finding, new_case, new_column
 from eventgate_ops.schema.forms import Form, common_form, json_form
+from eventgate_ops.schema.remedies import remedy
 
 MAX_NEW_COLUMNS = 100
 """A producer that uses values as keys has no end of them."""
-_DESCRIBED = 40
+_DESCRIBED, _TRIED = 40, 1000
+_DECLARE = "declare the new form and migrate"
 NEW, REMOVED, CHANGED = "new-column", "removed-column", "changed-type"
 NEW_CASE, NEW_REVISION = "new-variant", "new-revision"
 
@@ -46,6 +48,8 @@ class Observation:
     form: Form | None = None
     field: Field | None = None
     top: Field | None = None
+    remedy: str | None = None
+    """What a new version could set, to accept a value of another form."""
 
     def finding(self, contract: Contract, consumers: Consumers, **facts: Any) -> Finding:
         if self.change == NEW_CASE:
@@ -59,7 +63,7 @@ class Observation:
         facts |= {"field": self.name, "storedType": str(self.field.column_type)}
         facts |= consumers.of_field(self.field, self.top)
         if self.form:
-            message = "its records are held; have the producer change back, or declare the new form and migrate"
+            message = f"its records are held; have the producer change back, or {self.remedy or _DECLARE}"
             return finding(ATTENTION, CHANGED, message, arrivingType=self.form.type, example=self.form.example, **facts)
         held = "its records are held" if self.field.spec.required else "it reads as null"
         return finding(ATTENTION, REMOVED, f"{held}; have the producer send it again, or drop it and migrate", **facts)
@@ -90,7 +94,15 @@ def observe(contract: Contract, records: pa.Table, masking: Masking) -> tuple[li
                 found[one.change, one.name] = replace(earlier, rows=np.concatenate([earlier.rows, at]))
             elif len(at):
                 found[one.change, one.name] = replace(one, rows=at)
-    return list(found.values()), readable
+    return [_with_remedy(contract, one, records) for one in found.values()], readable
+
+
+def _with_remedy(contract: Contract, one: Observation, records: pa.Table) -> Observation:
+    if one.change != CHANGED:
+        return one
+    assert one.top and one.field and one.form
+    spread = records.take(one.rows[:: max(1, len(one.rows) // _TRIED)])
+    return replace(one, remedy=remedy(contract, one.top, one.field, one.form, spread))
 
 
 def new_columns(extras: Iterable[str | None], masking: Masking) -> list[Observation]:

@@ -12,14 +12,26 @@ use reader::{json_text, spellings};
 /// One field of each sort, under keys that are easy to find.
 static KEYS: LazyLock<Keys> = LazyLock::new(|| {
     let field = |takes: &[Kind], as_json, elements: Option<Plan>| {
-        Plan::Field(Field { takes: takes.to_vec(), as_json, decimal_separator: b',', elements: elements.map(Box::new) })
+        Plan::Field(Field {
+            takes: takes.to_vec(),
+            as_json,
+            decimal_separator: b',',
+            keeps_exponent: false,
+            elements: elements.map(Box::new),
+        })
     };
     let scalar = || field(&[Kind::String, Kind::Integer, Kind::Fraction, Kind::Boolean], false, None);
     let json = || field(&[Kind::String, Kind::Fraction, Kind::Array, Kind::Object], true, None);
     let array = |elements| field(&[Kind::Array], false, Some(elements));
     let keys = |members: Vec<(&str, Plan)>| Keys::new(members.into_iter().map(|(k, plan)| (k.into(), plan)).collect());
     let inner = || Plan::Object(keys(vec![("s", scalar()), ("j", json()), ("v", array(scalar()))]));
-    keys(vec![("s", scalar()), ("j", Plan::Shared(vec![json(), inner()])), ("o", inner()), ("v", array(json())), ("a", array(inner()))])
+    keys(vec![
+        ("s", scalar()),
+        ("j", Plan::Shared(vec![json(), inner()])),
+        ("o", inner()),
+        ("v", array(json())),
+        ("a", array(inner())),
+    ])
 });
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {

@@ -230,7 +230,7 @@ impl<'p> Cell<'p> {
         if token.kind != Kind::Fraction {
             return out.extend_from_slice(text);
         }
-        if text.iter().any(|byte| matches!(byte, b'e' | b'E')) {
+        if !self.field.keeps_exponent && text.iter().any(|byte| matches!(byte, b'e' | b'E')) {
             write_scale_free(text, out);
         } else {
             out.extend_from_slice(text);

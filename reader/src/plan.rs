@@ -17,6 +17,8 @@ pub struct Field {
     pub as_json: bool,
     /// Stands for the point in the text of a number.
     pub decimal_separator: u8,
+    /// Otherwise an exponent is written out in digits.
+    pub keeps_exponent: bool,
     pub elements: Option<Box<Plan>>,
 }
 

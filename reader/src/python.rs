@@ -135,9 +135,10 @@ fn plan_from(plan: &Bound<PyAny>) -> PyResult<Plan> {
     }
     let (takes, as_json, separator, elements): (Vec<String>, bool, char, Option<Bound<PyAny>>) = plan.extract()?;
     Ok(Plan::Field(Field {
-        takes: takes.iter().map(|name| kind_named(name)).collect::<PyResult<_>>()?,
+        takes: takes.iter().filter(|name| *name != "exponent").map(|name| kind_named(name)).collect::<PyResult<_>>()?,
         as_json,
         decimal_separator: separator as u8,
+        keeps_exponent: takes.iter().any(|name| name == "exponent"),
         elements: elements.map(|plan| plan_from(&plan).map(Box::new)).transpose()?,
     }))
 }

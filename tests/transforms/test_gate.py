@@ -160,6 +160,14 @@ def test_two_spellings_of_an_identity_meet_in_one_shard():
     assert accepted[0]["_received_at"] == datetime.fromtimestamp(5, UTC)
 
 
+@pytest.mark.parametrize(("type_", "forms"), [("integer", ("{}", '"{}"', "{}.0")), ("string", ("{}", '"{}"'))])
+def test_so_do_the_forms_of_a_loose_one(type_, forms):
+    contract = parse_contract(f"{{name: t, version: 1, identity: id, fields: {{id: {{type: {type_}, loose: true}}}}}}")
+    messages = [message(f'{{"id": {form.format(n)}}}') for n in range(10) for form in forms]
+    accepted, duplicates, _, _ = gate(beam.Create(messages) | beam.Map(TimestampedValue, 5), contract, streaming=False)
+    assert (len(accepted), len(duplicates)) == (10, len(messages) - 10)
+
+
 @pytest.mark.parametrize(
     "settings", [{"window": "soon"}, {"window": 0}, {"memory": "0s"}, {"shards": 0}, {"contract": "none.yaml"}]
 )

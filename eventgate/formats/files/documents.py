@@ -4,6 +4,7 @@ Only the envelope is parsed here. Each row goes to the same strict parser as any
 rejects that row alone.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,42 +17,13 @@ import xxhash
 from eventgate.contract.sizes import Capacity
 from eventgate.fields import Field
 from eventgate.formats.files.content import MAX_RECORD, Content
+from eventgate.formats.files.json_scanner import SPACE, Scanner
 from eventgate.formats.files.lines import Offsets, cut
 from eventgate.formats.files.splits import Part
 from eventgate.support import strict_json
 from eventgate.support.errors import InvalidInput
 
 _MAX_ENVELOPE = 16 << 20
-_SPACE = b" \t\r\n"
-_MARKS = np.zeros(256, bool)
-_MARKS[list(b'[]{},"')] = True
-
-
-class _Scanner:
-    """Finds the brackets and commas outside strings, block after block."""
-
-    def __init__(self) -> None:
-        self.in_string = self._escaped = False
-        self.depth = self.lists = 0
-
-    def scan(self, block: bytes) -> tuple[Offsets, Any, Offsets, Offsets]:
-        """Their places and bytes and, after each, how many brackets of any kind and how many lists are open."""
-        plain = b"_" + block[1:] if self._escaped else block
-        plain = plain.replace(b"\\\\", b"__").replace(b'\\"', b"__")
-        self._escaped = plain.endswith(b"\\")
-        data = np.frombuffer(plain, np.uint8)
-        places = np.flatnonzero(_MARKS[data])
-        quotes = data[places] == ord('"')
-        inside = np.logical_xor.accumulate(quotes) ^ self.in_string
-        self.in_string = bool(inside[-1]) if len(inside) else self.in_string
-        places = places[~inside & ~quotes]
-        marks = data[places]
-        square = (marks == ord("[")).astype(np.int8) - (marks == ord("]"))
-        curly = (marks == ord("{")).astype(np.int8) - (marks == ord("}"))
-        depth, lists = self.depth + np.cumsum(square + curly), self.lists + np.cumsum(square)
-        if len(places):
-            self.depth, self.lists = int(depth[-1]), int(lists[-1])
-        return places, marks, depth, lists
 
 
 @dataclass
@@ -71,7 +43,7 @@ class _List:
 
     def add(self, location: str, text: bytes, offset: int, commas: Offsets, limit: Capacity) -> None:
         """`text` begins at `offset`, and `commas` are the places in the file at which its rows end."""
-        self.is_empty = self.is_empty and not text.strip(_SPACE)
+        self.is_empty = self.is_empty and not text.strip(SPACE)
         done = 0
         while True:
             by_rows = self.row - 1 + limit.records - 1 - self.commas
@@ -106,6 +78,10 @@ def plan_document(content: Content, records_at: str | None, fields: Sequence[Fie
     try:
         envelope = strict_json.loads(bytes(outline.text))
     except ValueError as error:
+        if re.match(rb"\s*\[\d+\]\s*,?\s*\[", outline.text):
+            raise InvalidInput(f"{content.source}: it holds several documents; join its lists into one") from error
+        if "trailing characters" in str(error) and re.search(rb"\}\s*,\s*\{", outline.text):
+            raise InvalidInput(f"{content.source}: its objects are in no list; put [ and ] around them") from error
         raise _broken(content.source, str(error).partition(" at line")[0].partition(' "')[0]) from error
     lists = {path: outline.lists[index] for path, index in _lists_in(envelope, ())}
     named = {".".join(path): found for path, found in lists.items()}
@@ -137,16 +113,16 @@ def plan_document(content: Content, records_at: str | None, fields: Sequence[Fie
 
 def read_document(block: bytes) -> tuple[pa.Array, Offsets]:
     """The rows of one part, and their indexes. Nothing between two commas, or after the last, is no row."""
-    places, marks, depth, _ = _Scanner().scan(block)
+    places, marks, depth, _ = Scanner().scan(block)
     commas = places[(marks == ord(",")) & (depth == 0)]
     rows = cut(block, np.concatenate([[0], commas + 1]), np.concatenate([commas, [len(block)]]))
-    rows = pc.ascii_trim(rows.view(pa.string()), _SPACE.decode()).view(pa.binary())
+    rows = pc.ascii_trim(rows.view(pa.string()), SPACE.decode()).view(pa.binary())
     kept = np.flatnonzero(pc.binary_length(rows).to_numpy())
     return rows.take(kept), kept
 
 
 def _outline(content: Content, limit: Capacity) -> _Outline:
-    outline, scanner = _Outline(), _Scanner()
+    outline, scanner = _Outline(), Scanner()
     current: _List | None = None
     for block in content.blocks():
         outline.checksum.update(block)
@@ -200,5 +176,5 @@ def _within_limit(content: Content, parts: list[Part]) -> list[Part]:
 
 def _broken(source: str, cause: str) -> InvalidInput:
     return InvalidInput(
-        f"{source}: not a JSON document ({cause}); export it again, or name it .jsonl if it is JSON Lines"
+        f"{source}: not a JSON document ({cause}); export it again, or name it .jsonl if each line is one record"
     )

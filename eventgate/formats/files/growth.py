@@ -10,6 +10,7 @@ import numpy as np
 
 from eventgate.formats.files.content import BLOCK, open_unzipped
 from eventgate.formats.files.lines import line_bounds
+from eventgate.formats.files.partitions import file_id
 from eventgate.formats.files.reading import changed_file, read_part, read_payloads
 from eventgate.formats.files.splits import InputFile, Split
 from eventgate.support.errors import RunFailed
@@ -46,7 +47,7 @@ def _beginnings(file: InputFile, sizes: list[int], secret: NoSecret) -> list[tup
                 sha256.update(block)
                 done += len(block)
                 end += len(decoder.decode(block).encode() if decoder else block)
-            found.append((secret.keyed(sha256.hexdigest()), end))
+            found.append((secret.keyed(file_id(sha256.hexdigest(), file.partitions)), end))
     if found.pop()[0] != file.hash:
         raise changed_file(file.splits[0])
     return found

@@ -1,4 +1,4 @@
-"""From names to files, and from a file to its splits."""
+"""From a file to its splits."""
 
 import os
 import posixpath
@@ -15,32 +15,20 @@ from eventgate.formats.files.csv_header import read_header
 from eventgate.formats.files.csv_rows import plan_csv
 from eventgate.formats.files.documents import plan_document
 from eventgate.formats.files.lines import plan_lines
+from eventgate.formats.files.objects import are_objects, plan_objects
+from eventgate.formats.files.partitions import optional_if_in_folder, partitions_for, with_partitions
 from eventgate.formats.files.reading import read_payloads
-from eventgate.formats.files.splits import InputFile, Kind, Part, Split
+from eventgate.formats.files.splits import JSON_KINDS, InputFile, Kind, Part, Split
 from eventgate.formats.payloads.json_payload import read_payload
 from eventgate.support import locations
 from eventgate.support.errors import InvalidInput
 from eventgate.support.secret import read_secret
 
 SPLIT_BYTES = 8 << 20
+_GLANCE = 1 << 16
+_TO_RENAME = "its objects are not one to a line, as JSON Lines has them; name it .json to have each read whole"
 _OPEN_ARRAY = re.compile(rb"\[(\r?\n\s*\{|\{.*\},\r?\n)")
 """An array of objects over several lines, which is a document whatever the file is called."""
-
-
-def find_files(patterns: Sequence[str]) -> list[str]:
-    """The files that names, globs and `gs://` addresses stand for, each once, in the order given."""
-    found: dict[str, str] = {}
-    for pattern in patterns:
-        matched = locations.matching(pattern)
-        if not matched and os.path.isdir(pattern):
-            raise InvalidInput(f"{pattern} is a folder; name the files in it, such as '{os.path.join(pattern, '*')}'")
-        if not matched and os.path.exists(pattern):
-            raise InvalidInput(f"{pattern} is a pipe or a device; save the data to a file and give its name")
-        if not matched:
-            raise InvalidInput(f"{pattern}: no such file; check the name or the glob")
-        for location in matched:
-            found.setdefault(locations.absolute(location), location)
-    return list(found.values())
 
 
 def plan_file(
@@ -60,20 +48,27 @@ def plan_file(
     else:
         file = plan(location, contract.spec.files, fields, scratch, limit, contract.spec.max_bytes)
         refuse_messages(contract, file)
+        file = with_folders(contract, file, location)
     keyed = secret.keyed(file.hash)
     return replace(file, hash=keyed, splits=tuple(replace(split, file_hash=keyed) for split in file.splits))
 
 
+def with_folders(contract: Contract, file: InputFile, location: str) -> InputFile:
+    listed = contract.spec.files.partitions
+    fields = [field for field in contract.fields if field in contract.common or field.name in listed]
+    return with_partitions(file, partitions_for(file, location, fields, listed))
+
+
 def plan_messages(location: str, scratch: str, limit: Capacity) -> InputFile:
     file = plan(location, FilesSpec(), (), scratch, limit)
-    if file.kind not in ("lines", "document"):
+    if file.kind not in JSON_KINDS:
         raise InvalidInput(f"{location} is not JSON Lines of Pub/Sub messages; leave out --envelope")
     return replace(file, splits=tuple(replace(split, envelope=True) for split in file.splits))
 
 
 def refuse_messages(contract: Contract, file: InputFile) -> None:
     """A file of Pub/Sub messages that is given as records, all of which would be rejected."""
-    if not (contract.spec.payload and file.kind in ("lines", "document") and file.splits):
+    if not (contract.spec.payload and file.kind in JSON_KINDS and file.splits):
         return
     keys = {"messageId", "publishTime"}
     if {*keys, "message"} & {place.path[0] for place in places_of(contract.fields)}:
@@ -88,11 +83,17 @@ def plan(
     location: str, files: FilesSpec, fields: Sequence[Field], scratch: str, limit: Capacity, max_bytes: int = 0
 ) -> InputFile:
     parts: Iterable[Part] = ()
-    layout = None
+    layout, fields = None, optional_if_in_folder(fields, location)
     with open_content(location, files.encoding, scratch) as content:
         kind = _kind(content)
+        advice = _TO_RENAME if kind == "lines" and are_objects(content.peek(_GLANCE)) else None
         if kind == "lines":
             parts = list(plan_lines(content, limit))
+        elif kind == "objects":
+            if files.records_at and files.records_at.partition(".")[0].encode() in content.peek(BLOCK):
+                cause = "it holds several documents, and files.records_at reads one"
+                raise InvalidInput(f"{location}: {cause}; save each in a file of its own")
+            parts = list(plan_objects(content, limit))
         elif kind == "document":
             parts = plan_document(content, files.records_at, fields, limit)
         elif kind == "csv":
@@ -112,7 +113,8 @@ def plan(
     digest = content.sha256.hexdigest()
     shared = (part._replace(location=locations.absolute(part.location)) for part in parts)
     splits = tuple(Split(name, digest, kind, part, layout) for part in shared)
-    return InputFile(name, locations.resolved(location), digest, content.size, splits, kind, layout, content.codec)
+    path = locations.resolved(location)
+    return InputFile(name, path, digest, content.size, splits, kind, layout, content.codec, advice=advice)
 
 
 def _kind(content: Content) -> Kind:
@@ -131,6 +133,8 @@ def _kind(content: Content) -> Kind:
         raise InvalidInput(f"{content.source}: its lines end in a bare carriage return; save it with LF or CRLF")
     if suffix in (".jsonl", ".ndjson") and not _OPEN_ARRAY.match(head):
         return "lines"
+    if are_objects(head):
+        return "objects"
     lines = [line for line in head.split(b"\n", 100)[:100] if line.strip()]
     whole = [isinstance(read_payload(line), dict) for line in lines]
     # The rows of a document end in commas, so of its lines only the last of a list can be a whole object.

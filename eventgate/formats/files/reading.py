@@ -13,6 +13,7 @@ from eventgate.contract.model import Contract
 from eventgate.formats.files.csv_rows import read_csv
 from eventgate.formats.files.documents import read_document
 from eventgate.formats.files.lines import Offsets, read_lines
+from eventgate.formats.files.objects import read_objects
 from eventgate.formats.files.splits import Split
 from eventgate.formats.records import FILE_ID_LENGTH, make_records
 from eventgate.support import locations
@@ -54,7 +55,7 @@ def read_payloads(split: Split) -> tuple[pa.Array, Offsets, dict[str, Any] | Non
     settings: dict[str, Any] | None = None
     if layout := split.csv:
         payloads, indexes = read_csv(block, layout)
-        settings = {"kind": "csv", "header": layout.header, "delimiter": layout.delimiter, "encoding": layout.encoding}
+        settings = layout.settings
         if layout.encoding != "utf-8":  # rows are found in a UTF-8 copy, but the evidence is the bytes as received
             payloads = pa.array([row.decode().encode(layout.encoding) for row in payloads.to_pylist()], pa.binary())
     elif split.kind == "parquet":
@@ -67,8 +68,12 @@ def read_payloads(split: Split) -> tuple[pa.Array, Offsets, dict[str, Any] | Non
 
         payloads, settings = read_container(block)
         indexes = np.arange(len(payloads))
+    elif split.kind == "lines":
+        payloads, indexes, _ = read_lines(block)
     else:
-        payloads, indexes = read_lines(block)[:2] if split.kind == "lines" else read_document(block)
+        payloads, indexes = (read_document if split.kind == "document" else read_objects)(block)
+    if split.partitions:
+        settings = (settings or {}) | {"partitions": dict(split.partitions)}
     return payloads, indexes + split.part.position, settings
 
 

@@ -20,10 +20,10 @@ from eventgate.formats.payloads.csv_text import split_rows
 from eventgate.formats.payloads.json_payload import read_payload
 from eventgate.formats.records import RECORDS
 from eventgate.support import strict_json
-from eventgate.support.arrays import flat
+from eventgate.support.arrays import flat, nulls
 
 SAMPLE_ROWS = 10_000
-_ROWS_OF_A_GROUP = 100
+_ROWS_OF_A_GROUP, _LAST_ROWS = 100, 10
 _SPLIT_BYTES, _SAMPLE_BYTES = 1 << 20, 32 << 20
 _JSON_TYPES = {
     str: "string",
@@ -56,6 +56,17 @@ class Sample:
         return list(self.by_id.values())
 
     @property
+    def by_line(self) -> dict[int, dict[str, Any]]:
+        lines = zip(self.records["record_id"].to_pylist(), self.records["line"].to_pylist(), strict=True)
+        return {line: self.by_id[record_id] for record_id, line in lines if record_id in self.by_id}
+
+    @property
+    def title_lines(self) -> int:
+        """Those above a CSV file's header."""
+        breaks = sum(name.count("\n") for name in self.header)
+        return max(0, self.file.splits[0].part.position - 2 - breaks) if self.header and self.file.splits else 0
+
+    @property
     def header(self) -> tuple[str, ...]:
         return self.file.csv.header if self.file.csv else ()
 
@@ -71,7 +82,7 @@ class Sample:
 
 
 def sample_file(location: str, files: FilesSpec, *, scratch: str, rows: int = SAMPLE_ROWS) -> Sample:
-    """About `rows` records. In a large file they are runs of neighbours, spread from its start to its end."""
+    """About `rows` records. In a large file they are runs of neighbours, spread from its start to its very end."""
     file = plan(location, files, (), scratch, Capacity(records=_SPLIT_BYTES, bytes=_SPLIT_BYTES))
     count = min(len(file.splits), _SAMPLE_BYTES // _SPLIT_BYTES, rows)
     chosen = [file.splits[index * (len(file.splits) - 1) // max(count - 1, 1)] for index in range(count)]
@@ -80,7 +91,8 @@ def sample_file(location: str, files: FilesSpec, *, scratch: str, rows: int = SA
         records, read_as = read_records_and_settings(split, received_at=datetime.now(UTC))
         share = (rows - len(taken)) // (count - done)
         is_whole &= len(records) <= share
-        taken = pa.concat_tables([taken, records[:share]])
+        last = min(_LAST_ROWS, share // 2) if done == count - 1 and len(records) > share else 0
+        taken = pa.concat_tables([taken, records[: share - last], records[len(records) - last :]])
     return Sample(file, taken, read_as, _parsed(file, files, taken, read_as), is_whole)
 
 
@@ -117,8 +129,8 @@ def _parsed(file: InputFile, files: FilesSpec, records: pa.Table, read_as: str |
     payloads = flat(records["payload"])
     values: Iterable[Any]
     if (layout := file.csv) and len(records):
-        columns, malformed = split_rows(payloads, len(layout.header), layout.delimiter, layout.encoding)
-        names, null_values = distinct_names(layout.header), [""] if files.null_values is None else files.null_values
+        columns, _ = split_rows(payloads, layout.settings, files)
+        names, null_values, malformed = distinct_names(layout.header), files.nulls, nulls(columns[0])
         texts = ([None if text in null_values else text for text in column.to_pylist()] for column in columns)
         rows = zip(malformed, *texts, strict=True)
         values = (None if bad else dict(zip(names, cells, strict=True)) for bad, *cells in rows)

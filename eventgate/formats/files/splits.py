@@ -1,9 +1,14 @@
 """The plan for reading a file: parts that workers read independently."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-Kind = Literal["lines", "document", "csv", "parquet", "avro"]
+from eventgate.formats.payloads.csv_dialect import Dialect
+
+Kind = Literal["lines", "document", "objects", "csv", "parquet", "avro"]
+JSON_KINDS = ("lines", "document", "objects")
+Partitions = tuple[tuple[str, str | None], ...]
+"""The names and values that are read from the folders of a file."""
 
 
 @dataclass(frozen=True)
@@ -11,11 +16,16 @@ class CsvLayout:
     """How one CSV file is written."""
 
     header: tuple[str, ...]
-    delimiter: str
+    dialect: Dialect
     encoding: str
     newline: bytes
     reach: int
     """How many bytes a row that spans lines may have. Past that, its opening quote counts as a stray one."""
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Its rows' `read_as`."""
+        return {"kind": "csv", "header": self.header, **self.dialect.settings, "encoding": self.encoding}
 
 
 class Part(NamedTuple):
@@ -45,11 +55,12 @@ class Split:
     """In a log that grew, the position of the first record that the store does not have."""
     envelope: bool = False
     """Its records are Pub/Sub messages in the REST form."""
+    partitions: Partitions = ()
 
 
 @dataclass(frozen=True)
 class InputFile:
-    """`name` is the base name. `hash` (SHA-256, keyed by any secret) and `size` are of the gunzipped content."""
+    """`name` is the base name. `size` is of the gunzipped content, and `hash` its `file_id`, keyed by any secret."""
 
     name: str
     path: str
@@ -59,3 +70,6 @@ class InputFile:
     kind: Kind = "lines"
     csv: CsvLayout | None = None
     encoding: str = "utf-8"
+    partitions: Partitions = ()
+    advice: str | None = None
+    """For a file that can be read, but probably not as was meant."""

@@ -27,5 +27,5 @@ def _cell(values: list[Any]) -> Cell:
     except (UnicodeError, pa.ArrowTypeError):  # Pub/Sub's are text, but a message may have been built by hand
         text = pa.array([value if is_utf8(value) else None for value in values], pa.string())
         absent = np.array([value is None for value in values])
-        return Cell(text, wrong=mask(text.is_null()) & ~absent, absent=absent)
-    return Cell(text, absent=mask(text.is_null()))
+        return Cell(text, wrong=mask(text.is_null()) & ~absent, absent=absent, untyped=True)
+    return Cell(text, absent=mask(text.is_null()), untyped=True)

@@ -24,6 +24,8 @@ class Cell:
     """The key is not there."""
     standard: bool = False
     """The source is typed, so the text is in standard form: `format` and the separators do not apply."""
+    untyped: bool = False
+    """The source has only text, as CSV has, so nothing says that `007` was meant as a code."""
     offsets: NDArray[np.int32] | None = None
     """For an array: where each row's elements start in `elements`."""
     elements: "Cell | Cells | None" = None

@@ -14,7 +14,7 @@ from eventgate.support.errors import RunFailed
 
 def file_cells(contract: Contract, payloads: pa.Array, settings: dict[str, Any]) -> Cells:
     if settings["kind"] == "csv":
-        return csv_cells(contract, payloads, settings["header"], settings["delimiter"], settings["encoding"])
+        return csv_cells(contract, payloads, settings)
     if settings["kind"] == "parquet":
         return row_cells(contract, from_json(payloads, settings["columns"]), settings["columns"])
     raise RunFailed(f"this release cannot read payloads of kind {settings['kind']!r}; upgrade eventgate")

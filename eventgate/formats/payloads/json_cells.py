@@ -126,16 +126,16 @@ def _writers(field: Field) -> dict[type, Callable[[Any], str]]:
     writers: dict[JsonKind, tuple[type, Callable[[Any], str]]] = {
         "string": (str, str),
         "integer": (int, str),
-        "fraction": (Number, lambda number: _digits(number).replace(".", field.spec.decimal_separator)),
+        "fraction": (Number, lambda number: _digits(field, number).replace(".", field.spec.decimal_separator)),
         "boolean": (bool, lambda value: "true" if value else "false"),
         "array": (list, lambda _: ""),
     }
     return dict(writers[kind] for kind in field.json_kinds)
 
 
-def _digits(number: Number) -> str:
+def _digits(field: Field, number: Number) -> str:
     text = strict_json.number_text(number)
-    return strict_json.scale_free(text) if "e" in text or "E" in text else text
+    return strict_json.scale_free(text) if not field.keeps_exponent and "e" in text.lower() else text
 
 
 def unknown_part(tree: KeyTree, node: Any) -> dict[str, Any]:

@@ -55,7 +55,8 @@ def _plan(branch: Branch) -> "native.reader.Plan":
 
 def _field_plan(field: Field) -> "native.reader.FieldPlan":
     elements = _plan(field.item) if field.item else _keys(key_tree(field.members)) if field.members else None
-    return sorted(field.json_kinds), field.is_document, field.spec.decimal_separator, elements
+    kinds = [*sorted(field.json_kinds), *["exponent"] * field.keeps_exponent]
+    return kinds, field.is_document, field.spec.decimal_separator, elements
 
 
 def _cells(fields: Sequence[Field], read: list["native.reader.ReadCell"]) -> dict[str, Cell]:

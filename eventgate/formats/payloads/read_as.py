@@ -1,11 +1,12 @@
 """How a stored payload is read again. These settings are kept with rejections, so they stay readable for ever.
 
     null                                     JSON; but under a `payload`, a message, unless its id is a file's
-    {"kind": "csv", "header": [...], ...}    a row of a CSV file, with `delimiter` and `encoding`
+    {"kind": "csv", "header": [...], ...}    a row of a CSV file, with `encoding` and its dialect's settings
     {"kind": "parquet", "columns": {...}}    a row of a Parquet file, as JSON
     {"kind": "avro", "schema": "..."}        a record of an Avro container file
     {"kind": "envelope"}                     a line that should have been a Pub/Sub message
 
+`"partitions": {...}` has the values that were read from the folders of its file.
 With `"decoded": true`, a payload that would be Avro or Protobuf is given as the JSON that it decodes to.
 """
 
@@ -66,6 +67,8 @@ def of_correction(read_as: str | None) -> str | None:
     settings = settings_of(read_as)
     if settings.get("kind") == "avro":
         return json.dumps(settings | {"decoded": True})
+    if "partitions" in settings:
+        return json.dumps({"decoded": True, "partitions": settings["partitions"]})
     return None if "kind" in settings else DECODED
 
 

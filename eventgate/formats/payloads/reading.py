@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -46,20 +47,31 @@ def _sources(contract: Contract, records: pa.Table, shared: str | None) -> Itera
     oversize = pc.binary_length(payloads).to_numpy() > contract.spec.max_bytes
     yield from _chosen(oversize, payloads, partial(_unread, fault=SIZE))
     for rows, settings, decoding in readings(contract, records, shared):
-        rows = rows & ~oversize
-        if decoding:
-            yield from _decoded(contract, np.flatnonzero(rows), payloads, decoding)
-        elif settings.get("kind") == "envelope":
-            no_json = np.zeros(len(rows), bool)
-            no_json[rows] = [read_payload(line) == SYNTAX for line in payloads.filter(rows).to_pylist()]
-            yield from _chosen(no_json, payloads, partial(_unread, fault=SYNTAX))
-            yield from _chosen(rows & ~no_json, payloads, partial(_unread, fault=ENVELOPE))
-        elif "kind" in settings:
-            from eventgate.formats.payloads.file_cells import file_cells
+        for positions, part, read in _written_alike(contract, rows & ~oversize, payloads, settings, decoding):
+            if "partitions" in settings:
+                from eventgate.formats.payloads.folder_cells import with_folder_values  # Arrow's CSV is slow to import
 
-            yield from _bounded(contract, rows, payloads, partial(file_cells, settings=settings))
-        else:
-            yield from _bounded(contract, rows, payloads, read_json)
+                values, corrected = settings["partitions"], "decoded" in settings
+                read = partial(with_folder_values, read=read, values=values, corrected=corrected)
+            yield positions, part, read
+
+
+def _written_alike(
+    contract: Contract, rows: Mask, payloads: pa.Array, settings: dict[str, Any], decoding: Decoding | None
+) -> Iterator[_Source]:
+    if decoding:
+        yield from _decoded(contract, np.flatnonzero(rows), payloads, decoding)
+    elif settings.get("kind") == "envelope":
+        no_json = np.zeros(len(rows), bool)
+        no_json[rows] = [read_payload(line) == SYNTAX for line in payloads.filter(rows).to_pylist()]
+        yield from _chosen(no_json, payloads, partial(_unread, fault=SYNTAX))
+        yield from _chosen(rows & ~no_json, payloads, partial(_unread, fault=ENVELOPE))
+    elif "kind" in settings:
+        from eventgate.formats.payloads.file_cells import file_cells
+
+        yield from _bounded(contract, rows, payloads, partial(file_cells, settings=settings))
+    else:
+        yield from _bounded(contract, rows, payloads, read_json)
 
 
 def _decoded(contract: Contract, positions: np.ndarray, payloads: pa.Array, decoding: Decoding) -> Iterator[_Source]:

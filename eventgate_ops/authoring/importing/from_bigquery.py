@@ -56,11 +56,13 @@ def _value(column: dict[str, Any], where: str, imported: Imported) -> Keys:
         if digits > 38:
             digits, scale = 38, min(scale, 18)
             imported.note(where, f"more than 38 digits; it has 38, of which {scale} are decimals")
-        keys = {"type": "decimal", "scale": scale, "digits": digits, "numbers": True}
+        keys = {"type": "decimal", "scale": scale, "digits": digits}
     elif kind == "DATETIME":
         imported.note(where, "DATETIME is taken as a string; with a `timezone` it can be a timestamp")
     elif kind not in _TYPES:
         imported.note(where, f"{kind} is taken as {keys['type']}")
+    if keys["type"] in ("integer", "float", "boolean", "decimal", "timestamp"):
+        keys["loose"] = True  # an export has "3" for an integer, and ends a time in UTC
     if column.get("policyTags", {}).get("names"):
         keys["sensitive"] = True
     if kind == "STRING" and column.get("maxLength"):

@@ -2,7 +2,8 @@
 
 import posixpath
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import msgspec
@@ -17,9 +18,13 @@ from eventgate.support import strict_json
 from eventgate.support.errors import InvalidInput
 from eventgate.support.scratch import scratch_folder
 from eventgate_ops.authoring.contract_yaml import MAX_BYTES, Keys, flow
+from eventgate_ops.authoring.infer.csv_settings import settle_csv
 from eventgate_ops.authoring.infer.fields import Drafter
+from eventgate_ops.authoring.infer.other_lines import OtherLine, other_lines
 from eventgate_ops.authoring.infer.outline import outline_of
+from eventgate_ops.authoring.infer.partitions import partition_fields
 from eventgate_ops.authoring.infer.trial import Trial, try_draft
+from eventgate_ops.authoring.infer.unreadable import why_unreadable
 from eventgate_ops.authoring.infer.variants import path_of, with_every_type
 from eventgate_ops.authoring.infer.writing import Written, write_outline
 
@@ -38,25 +43,63 @@ class Draft:
 
 
 def infer_contract(
-    location: str, files: FilesSpec, *, timezone: str | None = None, by: str | None = None, depth: int | None = None
+    location: str,
+    files: FilesSpec,
+    *,
+    timezone: str | None = None,
+    by: str | None = None,
+    depth: int | None = None,
+    has_header: bool = False,
+    siblings: Sequence[str] = (),
 ) -> Draft:
-    """A commented draft, which accepts the sample that it came from or says why not."""
-    settings = {key: value for key, value in msgspec.to_builtins(files).items() if value != getattr(FilesSpec(), key)}
-    _check_options(settings, timezone)
+    """A commented draft, which accepts the sample that it came from or says why not.
+
+    Of `siblings`, the other files in the same folder, only the paths are used.
+    """
+    _check_options(_settings(files), timezone)
     with scratch_folder() as scratch:
-        sample = sample_file(location, files, scratch=scratch)
-        _refuse_unusable(location, sample)
+        sample, doubts = sample_file(location, files, scratch=scratch), list[str]()
+        if sample.kind == "csv":
+            sample, files, doubts = settle_csv(location, files, sample, scratch, has_header=has_header)
+        _refuse_unusable(location, files, sample)
         if by_path := by and path_of(by, sample):
             sample = with_every_type(sample, files, by_path)
+        in_folders, as_run = partition_fields(sample, [location, *siblings], timezone)
+    others = other_lines(sample) if sample.kind == "csv" else []
     drafter = Drafter(sample.kind == "csv", timezone, depth or _DEFAULT_DEPTH, sample.shape)
     try:
-        outline = outline_of(drafter, _different_rows(sample), by_path or None, is_table=bool(sample.read_as))
+        outline = outline_of(drafter, _different_rows(sample, others), by_path or None, is_table=bool(sample.read_as))
     except InvalidInput as error:
         raise InvalidInput(f"{location}: {error}") from error
-    written = write_outline(outline, _contract_name(location), settings)
-    trial = try_draft(_loaded(location, written), sample)
+    outline = replace(outline, fields=[*outline.fields, *in_folders])
+    files = msgspec.structs.replace(files, partitions=[one.name for one in in_folders])
+    written = write_outline(outline, _contract_name(location), _settings(files))
+    trial = try_draft(contract := _loaded(location, written), as_run)
+    if rules := _rules_against(others, contract, trial):
+        written.contract["rules"] = rules
+        trial = try_draft(_loaded(location, written), as_run)
     _report(written, sample, trial, searched=bool(by))
+    doubts += [
+        f"line {one.line} looks like {one.what}, so the draft is made without it" for one in others[:_MOST_REASONS]
+    ]
+    if siblings:
+        doubts.append(f"only {posixpath.basename(location)} was read, and not the {len(siblings):,} other files")
+    for doubt in doubts:
+        written.doubt((), doubt)
     return Draft(_loaded(location, written), len(sample.by_id), written.doubts, trial)
+
+
+def _settings(files: FilesSpec) -> Keys:
+    return {key: value for key, value in msgspec.to_builtins(files).items() if value != getattr(FilesSpec(), key)}
+
+
+def _rules_against(others: list[OtherLine], contract: Contract, trial: Trial) -> list[Keys]:
+    """For a total that has a valid value in every column."""
+    rejected = {line for reason in trial.reasons for line in reason.lines}
+    columns = {field.name: field.column for field in contract.common if field.is_text}
+    labels = dict.fromkeys(one.label for one in others if one.label and one.line not in rejected)
+    tests = [f"TRIM(`{columns[name]}`) = '{cell.strip()}'" for name, cell in labels if name in columns]
+    return [{"name": "total-line", "reject_if": " OR ".join(tests[:20])}] if tests else []
 
 
 def _loaded(location: str, written: Written) -> Contract:
@@ -86,22 +129,21 @@ def _check_options(settings: Keys, timezone: str | None) -> None:
     parse_contract(flow(probe), "options")
 
 
-def _refuse_unusable(location: str, sample: Sample) -> None:
-    if not sample.by_id:
-        raise InvalidInput(f"{location}: there is no record that can be read; give a file with a few good ones")
+def _refuse_unusable(location: str, files: FilesSpec, sample: Sample) -> None:
+    if not sample.by_id or (sample.file.advice and 2 * len(sample.by_id) < len(sample.records)):
+        raise InvalidInput(f"{location}: {why_unreadable(sample, files)}")
     names = [name.strip() for name in sample.header if name.strip()]
     if len(set(names)) < len(names):
         repeated = max(names, key=names.count)
         raise InvalidInput(f"{location}: more than one column is named {repeated!r}; give each a name of its own")
-    if (layout := sample.file.csv) and len(layout.header) == 1 and "|" in layout.header[0] and layout.delimiter != "|":
-        raise InvalidInput(f"{location}: the header is one cell with | in it; try --delimiter '|'")
     if len({key for row in sample.rows for key in row}) > _MAX_FIELDS:
         raise InvalidInput(f"{location}: there are over {_MAX_FIELDS} different keys; check --records-at")
 
 
-def _different_rows(sample: Sample) -> list[dict[str, Any]]:
+def _different_rows(sample: Sample, others: list[OtherLine]) -> list[dict[str, Any]]:
     """Without resends, which say nothing about what tells events apart, and without empty columns that have no name."""
-    rows = list({strict_json.dumps(row): row for row in sample.rows}.values())
+    left_out = {one.line for one in others}
+    rows = list({strict_json.dumps(row): row for line, row in sample.by_line.items() if line not in left_out}.values())
     names = zip(distinct_names(sample.header), sample.header, strict=True)
     empty = {name for name, cell in names if not cell.strip() and all(row[name] is None for row in rows)}
     return [{name: value for name, value in row.items() if name not in empty} for row in rows]

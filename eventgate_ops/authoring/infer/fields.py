@@ -6,7 +6,7 @@ from typing import Any
 
 from eventgate_ops.authoring.contract_yaml import Keys
 from eventgate_ops.authoring.infer.personal import mark_if_personal
-from eventgate_ops.authoring.infer.types import propose
+from eventgate_ops.authoring.infer.types import Column, propose
 from eventgate_ops.authoring.naming import are_steps, unlike
 
 Path = tuple[str, ...]
@@ -30,7 +30,7 @@ class Drafted:
     def can_be_key(self) -> bool:
         """A field under the empty key cannot be referred to."""
         is_exact = self.keys["type"] in ("string", "integer", "date", "timestamp") or self.keys.get("scale") == 0
-        return is_exact and bool(self.name)
+        return is_exact and "precision" not in self.keys and bool(self.name)
 
     def require(self) -> None:
         self.keys = {key: value for key, value in self.keys.items() if key not in ("required", "nullable")}
@@ -57,7 +57,7 @@ class Drafter:
         found = list(map(_first_given, zip(found, *others, strict=True))) if others else found
         values = [None if value is _ABSENT else value for value in found]
         given, declared = [value for value in values if value is not None], value_at(self.shape, paths[0])
-        proposal = propose(name, given, untyped=self.untyped, declared=declared, timezone=self.timezone)
+        proposal = propose(Column(name, self.untyped, self.timezone, len(given) < len(values)), given, declared)
         one = Drafted(name, paths[0], proposal.keys, values, proposal.doubts)
         if given and all(isinstance(value, list) for value in given):
             self._as_array(one, [element for value in given for element in value], declared and declared[0])
@@ -84,7 +84,7 @@ class Drafter:
                 one.keys, one.members = {"type": "array"}, inner.fields(elements)
                 separate_names(one.members)
         elif elements and not any(element is None or isinstance(element, list | dict) for element in elements):
-            item = propose(one.name, elements, untyped=False, declared=declared, timezone=self.timezone)
+            item = propose(Column(one.name, False, self.timezone), elements, declared)
             one.keys = {"type": "array", "items": item.keys if len(item.keys) > 1 else item.keys["type"]}
             one.doubts = item.doubts
 

@@ -106,3 +106,26 @@ def test_two_versions(eventgate, tmp_path):
         ("new-column", [], None),
     ]
     assert eventgate("contract", "diff", v1, v1).status == 0
+
+
+@pytest.mark.parametrize(
+    ("keys", "value", "advice"),
+    [
+        ({"type": "integer"}, "3", "set `loose: true` in a new version, and replay"),
+        (
+            {"type": "array", "fields": {"n": {"type": "boolean"}}},
+            [{"n": "t"}],
+            "`loose: true` in a new version, and replay",
+        ),
+        ({"type": "decimal", "scale": 2}, 1250, "not in cents"),
+        ({"type": "decimal", "scale": 2}, "5.500", "does not mean thousands"),
+        ({"type": "timestamp"}, "2026-01-01T10:00:00.1234567Z", "finer than a microsecond"),
+        ({"type": "integer"}, "007", "declare the new form and migrate"),
+        ({"type": "integer", "pattern": "[0-9]+"}, 3.0, "declare the new form and migrate"),
+    ],
+)
+def test_loose_is_suggested_where_it_would_accept_what_is_held(tmp_path, keys, value, advice):
+    store = open_store(str(tmp_path / "s.duckdb"))
+    deliver(store, [sale("A", x=value)], contract(tmp_path, 1, {"x": keys}))
+    (found,) = (one for one in held_drift(store)["findings"] if one["change"] == "changed-type")
+    assert found["message"].endswith(advice)

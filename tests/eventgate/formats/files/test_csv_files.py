@@ -11,7 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from eventgate.checking.checks import check
-from eventgate.formats.payloads.csv_text import native_columns, strict_columns
+from eventgate.formats.payloads.csv_dialect import Dialect
+from eventgate.formats.payloads.csv_text import columns_of, strict_columns
 from eventgate.loading import parse_contract
 from eventgate.support.errors import InvalidInput
 from tests import till_export
@@ -32,6 +33,8 @@ quick = settings(max_examples=150)
         CLEAN.replace(",", ";"),
         CLEAN.replace(",", "\t").rstrip(),
         CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("1\n", "1,\n").replace("2\n", "2,\n"),
+        CLEAN.replace("n\n", "n,\n"),
         "sep=;\n" + CLEAN.replace(",", ";"),
         'Sales, "January\nid,7\n\n' + CLEAN.replace("1\n", "1\n\n  \n,,\n"),
         ' N ,"ID", "Note"\n"1","a","é"\n"2","b",""\n',
@@ -107,7 +110,7 @@ def test_a_quoted_newline_survives_any_split(reader, split_bytes):
 
 
 @pytest.mark.parametrize("split_bytes", [1, 1 << 20])
-@pytest.mark.parametrize("row", ['s,"open,0', 's,12" pipe,0', 's,"a"b,0', '"s,x,0', 's,x,"0', "s,x", "s,x,0,0"])
+@pytest.mark.parametrize("row", ['s,"open,0', 's,"a"b,0', '"s,x,0', 's,x,"0', "s,x", "s,x,0,0"])
 def test_a_stray_quote_rejects_its_row_and_swallows_no_other(reader, row, split_bytes):
     data = f'id,note,n\n{row}\na,é,1\nc,"x\ny",3\n{row}\nb,"",2\n'
     assert reader.outcomes("a.csv", data, split_bytes=split_bytes) == [
@@ -208,21 +211,22 @@ def test_a_row_is_read_again_under_a_later_contract(reader):
 
 
 pieces = st.sampled_from(['"', '""', ",", ",", "\n", "\r", "a", " ", "\0", "\ufeff", "\\", '"a,\n"', "long" * 5])
+dialects = st.builds(Dialect, st.just(","), st.sampled_from(['"', '"', "", "a"]), st.sampled_from(["", "", "\\"]))
 
 
 @quick
-@given(st.lists(st.lists(pieces, max_size=7).map("".join), max_size=12), st.sampled_from([1, 2, 3, 101]))
-def test_the_native_reader_agrees_with_the_strict_one(rows, width):
+@given(st.lists(st.lists(pieces, max_size=7).map("".join), max_size=12), st.sampled_from([1, 2, 3, 101]), dialects)
+def test_the_native_reader_agrees_with_the_strict_one(rows, width, dialect):
     rows = pa.array([row + "," * (99 * (width > 100)) for row in rows] + [None], pa.string())
-    (native, bad), (strict, expected_bad) = native_columns(rows, width, ","), strict_columns(rows, width, ",")
+    (native, bad), (strict, expected_bad) = columns_of(rows, width, dialect), strict_columns(rows, width, dialect)
     assert (native, bad.tolist()) == (strict, expected_bad.tolist())
 
 
 @quick
-@given(st.lists(pieces, max_size=40).map("".join), st.integers(1, 30))
-def test_rows_do_not_depend_on_the_split_size(reader, body, split_bytes):
-    data = "id,note,n\n" + body
-    assert reader.records("a.csv", data, split_bytes=split_bytes) == reader.records("a.csv", data)
+@given(st.lists(pieces, max_size=40).map("".join), st.integers(1, 30), st.sampled_from(["", "escape: \\"]))
+def test_rows_do_not_depend_on_the_split_size(reader, body, split_bytes, setting):
+    data, contract = "id,note,n\n" + body, reader.contract(more=f"files: {{{setting}}}")
+    assert reader.records("a.csv", data, contract, split_bytes=split_bytes) == reader.records("a.csv", data, contract)
 
 
 @quick

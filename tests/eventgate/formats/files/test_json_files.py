@@ -190,8 +190,7 @@ def test_find_files(tmp_path):
     assert find_files([names[1], str(tmp_path / "*.csv")]) == names[::-1]
     with pytest.raises(InvalidInput, match="no such file"):
         find_files([names[0], str(tmp_path / "*.json")])
-    with pytest.raises(InvalidInput, match="is a folder"):
-        find_files([str(tmp_path)])
+    assert find_files([str(tmp_path)]) == names
 
 
 def test_file_columns(reader):

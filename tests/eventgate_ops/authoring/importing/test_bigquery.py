@@ -25,3 +25,15 @@ def test_a_bigquery_schema(imported):
     assert contract.field("_run_id").sensitive
     assert reasons(contract, {"n": 1, "price": 1.5, "to": None}) == [[]]
     assert imported(columns, "--identity", "n")[0].hash == contract.hash
+
+
+def test_it_reads_the_tables_own_exports(imported, eventgate, tmp_path):
+    types = {"id": "INT64", "price": "NUMERIC", "ratio": "FLOAT64", "at": "TIMESTAMP", "ok": "BOOL"}
+    contract, _ = imported([{"name": name, "type": type_, "mode": "REQUIRED"} for name, type_ in types.items()])
+    (tmp_path / "c.yaml").write_text(contract.text)
+    (tmp_path / "a.json").write_text(
+        '{"id":"7","price":"9.5","ratio":1e-07,"at":"2026-01-02 08:15:31.25 UTC","ok":true}\n'
+    )
+    (tmp_path / "b.csv").write_text("id,price,ratio,at,ok\n7,9.5,1e-07,2026-01-02 08:15:31.250000 UTC,true\n")
+    counts = eventgate("run", "a.json", "b.csv", "--contract", "c.yaml", "--dry-run", "--json").json
+    assert (counts["acceptedEvents"], counts["duplicateRecords"]) == (1, 1)

@@ -48,13 +48,32 @@ def values_under(contract, path):
         (["2026-01-03T01:00+01:00"], datetime(2026, 1, 3, tzinfo=UTC), None),
         (["31.01.2026 00:00"], datetime(2026, 1, 31, tzinfo=UTC), "time zone"),
         (["2026-01-03 00:00:00"], datetime(2026, 1, 3, tzinfo=UTC), "time zone"),
+        ([",09", "12,5", "300"], Decimal("0.09"), None),
+        (["3.0", "", "12.0"], 3, None),
+        (["3.0", "12.0"], Decimal(3), None),
+        (["t", "f"], True, None),
+        (["F", "F"], "F", None),
+        (["0.12345678901234567891", "1"], Decimal("0.12345678901234567891"), None),
+        (["0,30000000000000004", "1,5"], 0.1 + 0.2, None),
+        (["13.4.10", "14.1.11"], "13.4.10", None),
+        (["25/04/01", "25/04/30"], "25/04/01", "the year, the day"),
+        (["31/01/99", "15/02/98"], date(1999, 1, 31), None),
+        (["31/01/55", "15/02/98"], date(2055, 1, 31), "two digits"),
+        (["45748", "45749"], 45748, "serial dates"),
+        ([" Rio", " Faro"], "Rio", "begin with a space"),
+        (["2026-01-03 00:00:00 UTC"], datetime(2026, 1, 3, tzinfo=UTC), None),
+        (["2026-01-03T00:00:00.000000000Z"], datetime(2026, 1, 3, tzinfo=UTC), None),
+        (["2026-01-03T00:00:00.000000999Z"], datetime(2026, 1, 3, tzinfo=UTC), "are cut"),
+        (["$12.50", "3,10 €"], "$12.50", "plain numbers"),
+        (["1", "2", "x"], "1", "67% of the values"),
+        (["\\N", "3"], None, None),
         (["NA", "3"], "NA", "null_values"),
         (["", ""], None, "no sampled record"),
     ],
 )
 def test_the_type_of_a_csv_column(tmp_path, cells, first, doubt):
     path = tmp_path / "a.csv"
-    path.write_text("id;v\n" + "".join(f"{number};{cell}\n" for number, cell in enumerate(cells)))
+    path.write_text("id;v\n" + "".join(f"k{number};{cell}\n" for number, cell in enumerate(cells)))
     draft = infer_contract(str(path), FilesSpec())
     value = values_under(draft.contract, path)[0]["v"]
     assert (value, type(value)) == (first, type(first))
@@ -133,7 +152,7 @@ def test_the_identity_of_a_till_export(tmp_path):
     [
         ("a,b\n", [], "no record"),
         ("a,a\n1,2\n", [], "more than one column"),
-        ("a|b\n1|2\n", [], "--delimiter"),
+        ("a\n1\n", ["--quote", "two"], "one character"),
         ("a\n1\n", ["--encoding", "klingon"], "not known"),
         ("a\n1\n", ["--delimiter", "ab"], "delimiter"),
         ("a\n1\n", ["--timezone", "Mars"], "not a time zone"),
