@@ -8,10 +8,12 @@ TOFU := .tools/tofu
 PRISM := .tools/prism
 PANDAS := .tools/pandas
 PEERS := .tools/peers
+FRAMES := .tools/frames
+DBT := .tools/dbt
 CRATES := reader reader/fuzz
 BEAM := $(shell sed -n 's/^apache-beam==//p' constraints.txt)
 
-.PHONY: install demo test lint fuzz emulators prism soak bench constraints
+.PHONY: install demo test lint fuzz emulators neighbours prism soak bench constraints
 
 install: .venv/installed
 
@@ -32,7 +34,7 @@ demo: install
 
 # Tests whose tools could not be installed are skipped, with the reason.
 test: install
-	-$(MAKE) --keep-going emulators prism
+	-$(MAKE) --keep-going emulators neighbours prism
 	rm -rf $(SQL_LOGS) && mkdir -p $(SQL_LOGS)
 	EVENTGATE_SQL_LOGS=$(SQL_LOGS) $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
@@ -78,6 +80,21 @@ $(TOFU)/installed:
 	micromamba create --quiet --yes --prefix $(CURDIR)/$(TOFU) --channel conda-forge opentofu terraform-provider-google
 	touch $@
 
+# The tools that eventgate is used beside.
+neighbours: $(FRAMES)/installed $(DBT)/installed
+
+# A folder that a test puts on the path of a process of its own, since pyarrow imports pandas wherever it finds it.
+$(FRAMES)/installed: | install
+	$(UV) pip install --quiet --compile-bytecode --python $(BIN)/python --target $(FRAMES) --constraint constraints.txt pandas polars
+	touch $@
+
+# With the store's DuckDB. From 1.12 on, installing dbt downloads a program from outside the package index.
+$(DBT)/installed: | install
+	$(UV) venv --quiet --clear --python $(BIN)/python $(DBT)
+	$(UV) pip install --quiet --compile-bytecode --python $(DBT)/bin/python dbt-core==1.11.17 dbt-duckdb==1.11.1 \
+		$(shell grep ^duckdb== constraints.txt)
+	touch $@
+
 prism: $(PRISM)/$(BEAM)
 
 # Of Beam's own version. It is not optimised, since building it takes longer than the tests that use it.
@@ -89,7 +106,7 @@ $(PRISM)/$(BEAM):
 soak: install $(BIGQUERY)/installed prism
 	$(BIN)/python -m benchmarks.soak $(ONLY)
 
-bench: install $(PANDAS)/installed $(PEERS)/installed
+bench: install $(FRAMES)/installed $(PANDAS)/installed $(PEERS)/installed
 	$(BIN)/python -m benchmarks $(ONLY)
 
 # Apart, since pyarrow imports pandas wherever it finds it, which slows every start.

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 KEEP_INPUTS = ("batch", "variants", "binary", "protection", "streaming", "size")
-SECTIONS = (*KEEP_INPUTS, "desk", "console", "reconcile", "settling", "cost")
+SECTIONS = (*KEEP_INPUTS, "frames", "desk", "console", "reconcile", "settling", "cost")
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))

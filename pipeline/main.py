@@ -1,14 +1,11 @@
 """The Flex Template's entry point. It checks the settings and the store, submits the job, and returns."""
 
-import json
 import logging
 import os
 import re
 import sys
 import tempfile
 from collections.abc import Sequence
-from datetime import UTC, datetime
-from typing import Any
 
 import apache_beam as beam
 from apache_beam.options.pipeline_options import (
@@ -16,31 +13,34 @@ from apache_beam.options.pipeline_options import (
     PipelineOptions,
     SetupOptions,
     StandardOptions,
-    TestOptions,
     WorkerOptions,
 )
+from eventgate.beam.launch import (
+    appender_for,
+    is_offline,
+    on_dataflow,
+    record_launch,
+    refuse_unfit,
+    shared,
+    stored_names,
+    temp_location,
+)
 
-from eventgate import __version__
 from eventgate.batch.job import FileRun
 from eventgate.beam import ReadMessages
-from eventgate.checking.rules.lookups import for_workers, load_lookups
 from eventgate.contract import Contract
 from eventgate.formats.files import find_files
 from eventgate.loading import load_contract
 from eventgate.store import Store, open_store
-from eventgate.store.bigquery.append import Appender
-from eventgate.store.overflow import OverflowFolder
 from eventgate.support import locations
-from eventgate.support.durations import parse_duration
 from eventgate.support.errors import InvalidInput, RunFailed
 from eventgate.support.run_ids import new_run_id
-from eventgate.support.secret import read_secret
 from pipeline.graphs import StreamJob, gate_files, gate_stream
 from pipeline.options import GateOptions
 
 
 def build(argv: Sequence[str]) -> beam.Pipeline:
-    """The job's graph, with the contract in it. Beam's `--dry_run=true` leaves Google Cloud out of the checks."""
+    """The job's graph, with the contract in it."""
     options = PipelineOptions(list(argv))
     given, standard = options.view_as(GateOptions), options.view_as(StandardOptions)
     if bool(given.subscription) == bool(given.input):
@@ -53,65 +53,47 @@ def build(argv: Sequence[str]) -> beam.Pipeline:
     if standard.runner in (None, "DirectRunner"):  # which would try to download a program
         standard.runner = "BundleBasedDirectRunner" if standard.streaming else "FnApiRunner"
     contract, store = load_contract(given.contract), open_store(given.store)
-    if _on_dataflow(options):
-        for_workers(contract)
+    if on_dataflow(options):
         _use_own_image(options)
-    if (standard.streaming or _on_dataflow(options)) and not store.capabilities.takes_dataflow_jobs:
+    if (standard.streaming or on_dataflow(options)) and not store.capabilities.takes_dataflow_jobs:
         raise InvalidInput("--store must be bq://project.dataset; for DuckDB use `eventgate stream` or `eventgate run`")
-    offline = options.view_as(TestOptions).dry_run
-    if not offline:
-        read_secret(contract.secret)
-        load_lookups(contract)
-        if found := store.schema.mismatches(contract):
-            raise InvalidInput(found[0])
+    refuse_unfit(options, contract, store)
     graph = beam.Pipeline(options=options)
     if standard.streaming:
-        _add_stream(graph, options, contract, store, offline)
+        _add_stream(graph, options, contract, store)
     else:
         patterns = [pattern.strip() for pattern in given.input.split(",")]
         for pattern in patterns:
-            _shared(options, "--input", pattern)
+            shared(options, "--input", pattern)
         run_id = new_run_id("run")
-        staging = _shared(
-            options, "--temp_location", locations.join(_temp_location(options, tempfile.gettempdir()), run_id)
+        staging = shared(
+            options, "--temp_location", locations.join(temp_location(options, tempfile.gettempdir()), run_id)
         )
         job = FileRun(contract, store, run_id, staging, envelope=bool(given.envelope))
-        gate_files(graph, patterns if offline else find_files(patterns), job)
+        gate_files(graph, patterns if is_offline(options) else find_files(patterns), job)
     return graph
 
 
-def _add_stream(
-    graph: beam.Pipeline, options: PipelineOptions, contract: Contract, store: Store, offline: bool
-) -> None:
+def _add_stream(graph: beam.Pipeline, options: PipelineOptions, contract: Contract, store: Store) -> None:
     given = options.view_as(GateOptions)
     if not re.fullmatch(r"projects/[^/]+/subscriptions/[^/]+", given.subscription):
         raise InvalidInput("--subscription must be written as projects/PROJECT/subscriptions/NAME")
-    folder = given.evidence_dir or locations.join(_temp_location(options, "."), "eventgate-evidence")
-    folder = locations.absolute(_shared(options, "--evidence_dir", folder))
-    appender = Appender(store, OverflowFolder(folder, contract.secret))
-    stored_as = {} if offline else store.existing().stored_as(contract)
+    appender = appender_for(options, contract, store, given.evidence_dir, "--evidence_dir")
+    stored_as = stored_names(options, contract, store)
     job = StreamJob(
         contract, new_run_id("job"), given.subscription, appender, stored_as, given.window, given.memory, given.shards
     )
     gate_stream(graph | "Read" >> ReadMessages(job.subscription), job)
-    if not offline:
-        _record_launch(store, job, options.view_as(GoogleCloudOptions).job_name)
-
-
-def _record_launch(store: Store, job: StreamJob, job_name: str | None) -> None:
-    """The RUN team's commands learn from this row where the evidence is, and how long the job remembers."""
-    detail: dict[str, Any] = {
-        "jobName": job_name,
-        "subscription": job.subscription,
-        "windowSeconds": parse_duration(job.window).total_seconds(),
-        "memorySeconds": parse_duration(job.memory).total_seconds(),
-        "shards": job.shards,
-        "evidenceDir": job.appender.overflow.location,
-        "contractVersion": job.contract.version,
-        "eventgate": __version__,
-    }
-    row = {"run_id": job.run_id, "kind": "dataflow", "state": "launched", "attempt": 1, "detail": json.dumps(detail)}
-    store.append({"runs": [row | {"started_at": datetime.now(UTC)}]})
+    record_launch(
+        options,
+        contract,
+        appender,
+        run_id=job.run_id,
+        window=job.window,
+        memory=job.memory,
+        shards=job.shards,
+        subscription=job.subscription,
+    )
 
 
 def _use_own_image(options: PipelineOptions) -> None:
@@ -124,21 +106,6 @@ def _use_own_image(options: PipelineOptions) -> None:
         options.view_as(SetupOptions).sdk_location = "container"
 
 
-def _on_dataflow(options: PipelineOptions) -> bool:
-    return "dataflow" in options.view_as(StandardOptions).runner.lower()
-
-
-def _temp_location(options: PipelineOptions, default: str) -> str:
-    cloud = options.view_as(GoogleCloudOptions)
-    return cloud.temp_location or cloud.staging_location or default
-
-
-def _shared(options: PipelineOptions, flag: str, location: str) -> str:
-    if _on_dataflow(options) and not locations.is_remote(location):
-        raise InvalidInput(f"{flag} must be a gs:// address, since workers share no disk")
-    return location
-
-
 def main(argv: Sequence[str] | None = None) -> int:
     try:
         graph = build(sys.argv[1:] if argv is None else argv)
@@ -148,10 +115,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except RunFailed as error:
         print(f"run failed: {error}", file=sys.stderr)
         return 3
-    on_dataflow = _on_dataflow(graph.options)  # asked first, since a portable runner clears that option
+    is_remote = on_dataflow(graph.options)  # asked first, since a portable runner clears that option
     result = graph.run()
     # The launcher has to return once Dataflow has the job. A local runner's job would end with this process.
-    if not on_dataflow:
+    if not is_remote:
         result.wait_until_finish()
     return 0
 

@@ -61,7 +61,7 @@ def test_commands_shown_have_the_flags_shown_and_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/beam.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/beam.md", "docs/python.md"])
 def test_the_example_tests_pass(page):
     (source,) = (block for block in blocks(ROOT / page, "python") if "def test_" in block)
     names = {}

@@ -20,7 +20,7 @@ from eventgate.support.durations import Duration
 from eventgate.support.errors import InvalidInput
 
 from .counters import NAMESPACE
-from .elements import binary_message_of, message_of, serialized_message_of
+from .elements import Elements
 from .settings import MAX_SHARDS, SHARDS, WINDOW, whole_milliseconds
 
 Piece = tuple[int, bytes]
@@ -66,8 +66,8 @@ class Parse(beam.PTransform):
 class _ParseFn(beam.DoFn):
     def __init__(self, contract: Contract, window: Any, shards: int, serialized: bool) -> None:
         self.contract, self.window, self.shards = contract, window, shards
-        plain = binary_message_of if contract.spec.payload else message_of
-        self.decode = serialized_message_of if serialized else plain
+        elements = Elements(contract)
+        self.decode = elements.serialized_message if serialized else elements.message
         self.built_at = int(time.time() * 1000) * 1000
         self.received = Metrics.counter(NAMESPACE, "received")
 

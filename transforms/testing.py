@@ -8,7 +8,7 @@ import apache_beam as beam
 from apache_beam.io.gcp.pubsub import PubsubMessage
 from apache_beam.options.pipeline_options import PipelineOptions
 
-from .elements import message_of
+from eventgate.formats.python_records import json_of, payload_of
 
 __all__ = ["message", "pipeline"]
 
@@ -17,7 +17,8 @@ _ids = itertools.count(1)
 
 def message(payload: Any, *, id: str | None = None, attributes: Mapping[str, str] | None = None) -> PubsubMessage:
     """A Pub/Sub message from bytes, text or a JSON value. Without `id` it gets a new one, higher than the last."""
-    return PubsubMessage(message_of(payload, 0)[1], dict(attributes or {}), id or f"m{next(_ids):09d}")
+    data = payload_of(payload)
+    return PubsubMessage(json_of(payload) if data is None else data, dict(attributes or {}), id or f"m{next(_ids):09d}")
 
 
 def pipeline(*, streaming: bool = False) -> beam.Pipeline:

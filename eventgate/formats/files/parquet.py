@@ -36,6 +36,15 @@ def read_parquet(block: bytes) -> tuple[pa.Array, dict[str, object]]:
     return to_json(flat(table["row"]), shape).view(pa.binary()), {"kind": "parquet", "columns": shape}
 
 
+def shape_for(schema: pa.Schema, fields: Sequence[Field]) -> dict[str, Any]:
+    """The shape of rows with these columns. Raises InvalidInput if they cannot be those of the fields."""
+    _, shape = plain_rows(schema.empty_table())
+    nested = [field for field in fields if any(one.path[1:] and one.path[0] in shape for one in field.places)]
+    if problem := column_problem(list(shape), [field for field in fields if field not in nested]):
+        raise InvalidInput(problem)
+    return shape
+
+
 def _tables(file: BinaryIO, source: str, fields: Sequence[Field], limit: Capacity) -> Iterator[pa.Table]:
     held: list[pa.Array] = []
     shape: dict[str, Any] = {}
@@ -62,10 +71,7 @@ def _batches(
             coerce_int96_timestamp_unit="us",
             page_checksum_verification=True,
         )
-        _, shape = plain_rows(parquet.schema_arrow.empty_table())
-        nested = [field for field in fields if any(one.path[1:] and one.path[0] in shape for one in field.places)]
-        if problem := column_problem(list(shape), [field for field in fields if field not in nested]):
-            raise InvalidInput(problem)
+        shape_for(parquet.schema_arrow, fields)
         for batch in parquet.iter_batches(rows, use_threads=False):
             batch.validate(full=True)
             yield plain_rows(batch)
