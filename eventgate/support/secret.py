@@ -116,12 +116,13 @@ class Secret(NoSecret):
         import pyarrow as pa
         import pyarrow.compute as pc
 
+        from eventgate.support.arrays import fixed_width
+
         def sealed(datas: list[bytes], owners: list[bytes]) -> list[bytes]:
-            mark, encrypt, random = self._mark, self._cipher.encrypt, os.urandom(_NONCE * len(datas))
-            nonces = (random[at : at + _NONCE] for at in range(0, len(random), _NONCE))
-            rows = zip(nonces, datas, owners, strict=True)
-            every = [mark + nonce + encrypt(nonce, data, owner) for nonce, data, owner in rows]
-            return [binascii.b2a_base64(one, newline=False) for one in every] if is_text else every
+            nonces = fixed_width(os.urandom(_NONCE * len(datas)), _NONCE)
+            bodies = pa.array(map(self._cipher.encrypt, nonces.to_pylist(), datas, owners), pa.binary())
+            every = pc.binary_join_element_wise(self._mark, nonces, bodies, b"").to_pylist()
+            return list(map(functools.partial(binascii.b2a_base64, newline=False), every)) if is_text else every
 
         is_text = pa.types.is_string(values.type)
         result = _changed(values, record_ids, values.is_valid(), sealed)

@@ -205,6 +205,9 @@ class DuckDatabase(Database):
         unique = _UNIQUE | {
             field.column for field in contract.identity if field.is_text and len(contract.identity) == 1
         }
+        if contract.secret:  # hashes and sealed values are random bytes
+            slots = (slot for slot in contract.slots.all if slot.column_type.meaning == "hash")
+            unique |= {"_extra", "payload", *(catalog.stored_as(contract)[slot.column] for slot in slots)}
         for table in catalog.tables.values():
             columns, present = self._column_sql(table), _columns(connection, table.name)
             columns |= {name: f"{columns[name]} USING COMPRESSION uncompressed" for name in columns.keys() & unique}
