@@ -4,6 +4,7 @@
 LONGEST = (
     "tests/pipeline/test_installed.py",
     "tests/model/",
+    "tests/test_recipes.py",
     "tests/transforms/",
     "tests/eventgate_ops/ingest/",
     "tests/pipeline/",

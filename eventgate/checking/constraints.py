@@ -15,7 +15,7 @@ from eventgate.support.arrays import Mask, mask, matches, nulls
 
 def outside_limits(field: Field, values: pa.Array) -> Mask:
     outside = np.zeros(len(values), bool)
-    limits = _limits(field)
+    limits = limits_of(field)
     if "one_of" in limits:
         outside |= ~mask(pc.is_in(values, limits["one_of"])) & ~nulls(values)
     if "min" in limits:
@@ -36,7 +36,7 @@ def mistakes(field: Field) -> Iterator[tuple[str, str]]:
             matches(pa.array([""]), field.spec.pattern)
         except pa.ArrowInvalid as error:
             yield "pattern", f"{error}; use RE2 syntax, which has no look-around or back-references"
-    limits = _limits(field)
+    limits = limits_of(field)
     for key, values in limits.items():
         if values.null_count:
             yield (
@@ -48,7 +48,8 @@ def mistakes(field: Field) -> Iterator[tuple[str, str]]:
 
 
 @functools.lru_cache(maxsize=4096)
-def _limits(field: Field) -> dict[str, pa.Array]:
+def limits_of(field: Field) -> dict[str, pa.Array]:
+    """Those of `one_of`, `min` and `max` that it has, as stored values."""
     spec = field.spec
     written = {key: [limit] for key, limit in (("min", spec.min), ("max", spec.max)) if limit is not None}
     if spec.one_of:

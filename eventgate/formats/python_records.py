@@ -1,5 +1,6 @@
 """From a record that a program holds to its payload. No value raises: one that is not JSON becomes a rejection."""
 
+import base64
 import dataclasses
 import json
 from collections.abc import Mapping
@@ -58,6 +59,8 @@ def _named(value: Any, depth: int = 0) -> Any:
     """With dicts for the rows inside it, since `json` writes a NamedTuple as an array."""
     if value is None or isinstance(value, str | int | float) or depth > 64:  # a payload that deep is rejected
         return value
+    if isinstance(value, Bytes):  # as in a Parquet file's row
+        return base64.b64encode(value).decode()
     if (fields := _fields_of(value)) is not None:
         return {key: _named(member, depth + 1) for key, member in fields.items()}
     return [_named(item, depth + 1) for item in value] if isinstance(value, list | tuple) else value

@@ -62,7 +62,7 @@ def _of_table(contract: Contract, table: pa.Table, limit: Capacity) -> Iterator[
     try:
         shape = shape_for(table.schema, [field for field in contract.common if field.path])
         read_as = json.dumps({"kind": "parquet", "columns": shape}, ensure_ascii=False, separators=(",", ":"))
-        row_bytes = table.get_total_buffer_size() // max(len(table), 1) + len(str(shape))
+        row_bytes = table.nbytes // max(len(table), 1) + len(str(shape))
         step = max(1, min(limit.records, limit.bytes // row_bytes))
         for start in range(0, len(table), step):
             yield to_json(*plain_rows(table.slice(start, step))).view(pa.binary()), None, read_as

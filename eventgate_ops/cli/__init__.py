@@ -45,6 +45,7 @@ CONTRACT_COMMANDS = {
     "test": "contract_test:test",
     "infer": "contract_infer:infer",
     "import": "contract_import:import_",
+    "export": "contract_export:export",
     "diff": "contract_diff:diff",
     "sql": "contract_sql:sql",
 }

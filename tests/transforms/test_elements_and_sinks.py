@@ -75,12 +75,15 @@ def test_rows_and_pairs_of_one_event_meet_and_evidence_keeps_the_names():
 
 
 def test_rows_inside_a_row_keep_their_names_and_beams_types_are_read():
-    row = beam.Row(at=Timestamp(1.5), customer=Customer("PT"), items=[Item("A1", np.int32(2))], share=np.float32(0.1))
+    row = beam.Row(
+        at=Timestamp(1.5), customer=Customer("PT"), raw=b"\xff", items=[Item("A1", np.int32(2))], share=np.float32(0.1)
+    )
     assert json.loads(Elements(load_contract("payments")).message(row, 0)[1]) == {
         "at": "1970-01-01T00:00:01.500000Z",
         "customer": {"country": "PT"},
         "items": [{"sku": "A1", "quantity": 2}],
         "share": 0.1,
+        "raw": "/w==",
     }
 
 

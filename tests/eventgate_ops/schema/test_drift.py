@@ -101,9 +101,9 @@ def test_two_versions(eventgate, tmp_path):
     outcome = eventgate("contract", "diff", v1, contract(tmp_path, 2, fields, consumers=consumers), "--json")
     assert outcome.status == 1
     assert [(one["change"], one["consumers"], one["consumersStatus"]) for one in outcome.json["findings"]] == [
+        ("new-column", [], None),
         ("removed-column", [], "unverified"),
         ("changed-type", ["all"], "unverified"),
-        ("new-column", [], None),
     ]
     assert eventgate("contract", "diff", v1, v1).status == 0
 
