@@ -11,7 +11,7 @@ from eventgate.batch.plan import Plan, loads_of, plan_run
 from eventgate.batch.redeliveries import count_stored
 from eventgate.batch.staged_verdicts import EXAMPLES, StagedVerdicts
 from eventgate.batch.steps import StoredHistory, check_split, event_ids, judge_shard, read_history
-from eventgate.contract.reasons import catalogue
+from eventgate.checking.filled_fields import empty_fields
 from eventgate.formats.files import InputFile
 from eventgate.judging.counts import Counts
 from eventgate.judging.shards import shard_numbers
@@ -30,9 +30,6 @@ class JudgedRun:
         arrivals = Counts(received=self.stored.received, redelivered=self.stored.redeliveries.count)
         counts = sum((part.counts for part in self.staged), arrivals)
         examples = sorted((row for part in self.staged for row in part.examples), key=lambda row: row["record_id"])
-        invalid = (one for fault, one in catalogue(self.job.contract).items() if fault.kind in ("format", "value"))
-        filled = {reason.field for reason in invalid if counts.reasons.get(reason.code)}
-        filled |= {name for split in splits for name, has in split.filled.items() if has}
         return RunOutcome(
             counts.checked(),
             loaded=[file.name for file in plan.files],
@@ -41,7 +38,7 @@ class JudgedRun:
             skipped=sum(one.skipped for one in splits),
             repeated_loads=frozenset(plan.loads[one.hash].sha256 for one in plan.repeats if one.hash in plan.loads),
             continued_loads=frozenset(plan.continues.values()),
-            empty_fields=list({name: None for split in splits for name in split.filled if name not in filled}),
+            empty_fields=empty_fields(self.job.contract, [split.filled for split in splits], counts.reasons),
             advice=[f"{file.name}: {file.advice}" for file in plan.files if file.advice],
         )
 

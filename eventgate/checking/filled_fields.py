@@ -1,12 +1,13 @@
 """Which optional fields had a value. One that never has may be misspelt, and nothing else would show that."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from eventgate.checking.slot_values import field_column, slots_of
 from eventgate.contract.model import Contract
+from eventgate.contract.reasons import catalogue
 from eventgate.fields import Field
 from eventgate.support.arrays import flat
 
@@ -32,3 +33,11 @@ def _filled(field: Field, values: pa.Array, name: str) -> Iterator[tuple[str, bo
     if field.members and len(elements := values.flatten()):
         for member, column in zip(field.members, elements.flatten(), strict=True):
             yield from _filled(member, column, f"{name}.{member.name}")
+
+
+def empty_fields(contract: Contract, batches: Sequence[Mapping[str, bool]], reasons: Mapping[str, int]) -> list[str]:
+    """From the `filled_fields` of each batch, and the records by reason: those that no record had, valid or not."""
+    invalid = (one for fault, one in catalogue(contract).items() if fault.kind in ("format", "value"))
+    filled = {reason.field for reason in invalid if reasons.get(reason.code)}
+    filled |= {name for batch in batches for name, has in batch.items() if has}
+    return list({name: None for batch in batches for name in batch if name not in filled})

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from eventgate.checking.checks import check, checked_schema
+from eventgate.checking.filled_fields import empty_fields, filled_fields
 from eventgate.checking.rules.lookups import load_lookups
 from eventgate.checking.slot_values import field_columns
 from eventgate.contract import Contract
@@ -17,9 +18,6 @@ from eventgate.judging.verdicts import judge
 from eventgate.support import native
 from eventgate.support.run_ids import new_run_id
 from eventgate.support.secret import read_secret
-
-# What `run --json` says of its store and its files.
-_NOTHING_STORED = {"durablyStored": False, "store": None, "skippedRecords": 0, "limitExceeded": False}
 
 
 def tables_and_counts(
@@ -44,8 +42,15 @@ def tables_and_counts(
         for name, table in verdict_tables(contract).items()
     }
     tables["accepted"] = [field_columns(contract, rows) for rows in tables["accepted"]]
-    summary = {"runId": run_id, **counts.summary(), **_NOTHING_STORED, "files": [], "alreadyLoaded": []}
-    return {name: pa.concat_tables(rows) for name, rows in tables.items()}, summary | {"reader": native.name()}
+    empty = empty_fields(contract, [filled_fields(contract, part) for part in parts if len(part)], counts.reasons)
+    return {name: pa.concat_tables(rows) for name, rows in tables.items()}, _summary(run_id, counts, empty)
+
+
+def _summary(run_id: str, counts: Counts, empty: list[str]) -> dict[str, Any]:
+    """That of `run --json`, with no store and no files."""
+    stored = {"durablyStored": False, "store": None, "limitExceeded": False}
+    files: dict[str, Any] = {"files": [], "alreadyLoaded": [], "skippedRecords": 0, "advice": []}
+    return {"runId": run_id, **counts.summary(), **stored, **files, "emptyFields": empty, "reader": native.name()}
 
 
 def _checked_in_order(contract: Contract, records: pa.Table, read_as: str | None) -> pa.Table:

@@ -92,6 +92,9 @@ _TAKES_AS_MUCH: dict[str, Callable[[Field, Field], bool]] = {
     "max_length": _as_long,
     "digits": lambda old, new: getattr(new, "digits", 0) >= getattr(old, "digits", 0),
     "numbers": lambda old, new: new.spec.numbers,
+    # Among several formats, one that reads more may come to disagree with another.
+    "loose": lambda old, new: new.spec.loose and len(new.formats) == 1,
+    "precision": lambda old, new: bool(new.spec.precision) and len(new.formats) == 1,
     "trim": _trims_harmlessly,
     "format": _formats_agree,
 }

@@ -48,7 +48,7 @@ def _comparable(tables, counts):
 
     return [
         *map(rows, tables),
-        {key: value for key, value in counts.items() if key.endswith(("Records", "Events", "reasons"))},
+        {key: value for key, value in counts.items() if key.endswith(("Records", "Events", "reasons", "Fields"))},
         set(counts),
     ]
 

@@ -8,6 +8,9 @@ import psutil
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from eventgate import RunFailed
+from eventgate.streaming.window import commit_window
+from eventgate_ops.ingest import stream
 from tests.emulators import free_port
 from tests.streams import running, wait_until
 from tests.support import ROOT, payment
@@ -51,3 +54,19 @@ def test_a_port_that_cannot_be_used_stops_it_before_a_store_is_made(eventgate, t
         given = address.format(taken=taken.getsockname()[1])
         outcome = eventgate("stream", "--subscription", "projects/p/subscriptions/s", "--metrics-port", given)
     assert outcome.status == 2 and "--metrics-port" in outcome.err and not list(tmp_path.glob("*.duckdb"))
+
+
+def test_a_commit_that_is_tried_again_is_counted(pubsub, eventgate, monkeypatch):
+    (topic, subscription), port, seen = pubsub.channel(), free_port(), []
+    pubsub.publish(topic, [payment("A")])
+
+    def failing_once(*arguments):
+        seen.append(scraped(port)["eventgate_commit_failures_total", "payments"])
+        if len(seen) == 1:
+            raise RunFailed("the store is away")
+        return commit_window(*arguments)
+
+    monkeypatch.setattr(stream, "commit_window", failing_once)
+    options = ("--max-messages", 1, "--until-idle", "3s", "--metrics-port", f"127.0.0.1:{port}")
+    assert eventgate("stream", "--subscription", subscription, *options).status == 0
+    assert seen == [0, 1] and not scraped(port)

@@ -10,7 +10,7 @@ from eventgate_ops.schema.diff import contract_diff
 
 TEXT, NUMBER, OPTIONAL = {"type": "string"}, {"type": "integer"}, {"type": "integer", "required": False}
 MONEY, DAY = {"type": "minor_units", "scale": 2}, {"type": "date", "format": ["%d/%m/%Y"]}
-KEEP = {"unknown_fields": "keep"}
+TIME, KEEP = {"type": "timestamp"}, {"unknown_fields": "keep"}
 
 
 def field(spec, **keys):
@@ -46,6 +46,8 @@ NARROWED = {
     "pattern": (field(TEXT), field(TEXT, pattern="a"), {"x": "b"}),
     "digits": (field(MONEY), field(MONEY, digits=3), {"x": "10.00"}),
     "numbers": (field(MONEY, numbers=True), field(MONEY), {"x": 1}),
+    "loose": (field(NUMBER, loose=True), field(NUMBER), {"x": "1"}),
+    "precision": (field(TIME, precision="truncate"), field(TIME), {"x": "2026-01-31T10:00:00.123456789Z"}),
     "trim": (field(MONEY, trim=True), field(MONEY), {"x": " 1.00"}),
     "format removed": (field(DAY, format=["%d/%m/%Y", "iso"]), field(DAY), {"x": "2026-01-31"}),
     "items": (
