@@ -241,3 +241,11 @@ def test_what_cannot_be_written_is_refused_while_the_graph_is_built():
             | beam.Create([b""])
             | Gate(store="bq://my-project.d", evidence_dir="here")
         )
+
+
+def test_a_gate_with_a_store_and_a_schema_is_translated_for_dataflow():
+    pipeline = beam.Pipeline(options=PipelineOptions([*DATAFLOW, "--streaming"]))
+    messages = pipeline | beam.io.ReadFromPubSub(subscription="projects/test-project/subscriptions/s")
+    _ = messages | Gate(store="bq://test-project.d", schema=True)
+    names = {step.unique_name for step in pipeline.run().job.proto_pipeline.components.transforms.values()}
+    assert {"Gate/Write verdicts/Append", "Gate/Write counts/Append", "Gate/Schema of accepted"} <= names

@@ -22,7 +22,11 @@ def description_of(field: Field) -> str:
     if field.sensitive:  # its limits may be values
         said.append("It is sensitive, and null once erased.")
     else:
-        limits = {"Its pattern is": spec.pattern and f"`{spec.pattern}`", "At least": spec.min, "At most": spec.max}
+        limits = {
+            "As sent, it matches": spec.pattern and f"`{spec.pattern}`",
+            "At least": spec.min,
+            "At most": spec.max,
+        }
         said += [f"{words} {limit}." for words, limit in limits.items() if limit is not None]
     return " ".join([*said, *([f"Its owner is {spec.owner}."] if spec.owner else [])])
 
