@@ -29,6 +29,9 @@ def are_objects(head: bytes) -> bool:
     share_a_line = [piece for piece in pieces[1:] if piece.lstrip(b" \t").startswith(b"{")]
     if not all(piece.lstrip().startswith(b"{") for piece in pieces):
         return False
+    # JSON Lines with a lost line break and then a cut line: as objects, all that follows the cut would be lost.
+    if b"\n" in head[ends[-1] :].lstrip() and 2 * (len(spread) + len(share_a_line)) < len(pieces):
+        return False
     return bool(share_a_line) or any(isinstance(read_payload(piece), dict) for piece in spread[:100])
 
 

@@ -90,7 +90,7 @@ def test_records_at_chooses_among_lists(reader):
     [
         ("a.json", f"[{A},{B}", "cut off"),
         ("a.json", f"[{A}}},{B}]", "brackets"),
-        ("a.json", f"[{A}] [{B}]", "not a JSON document"),
+        ("a.json", f"[{A}] [{B}]", "several documents; join its lists"),
         ("a.json", f'{{"data":[{A}],"data":[{B}]}}', "duplicate key"),
         ("a.json", '{"error":"try later"}', "no list of objects"),
         ("a.jsonl.gz", gzip.compress(A.encode() * 99)[:-9], "gzip is cut off"),

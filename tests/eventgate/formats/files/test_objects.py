@@ -33,5 +33,10 @@ def test_a_cut_line_of_json_lines_swallows_no_other(reader, name, end):
     assert reader.outcomes(name, f"{A}\n{B[:end]}\n{C}\n{A}\n") == [ROWS[0], ["payload-syntax"], ROWS[2], ROWS[0]]
 
 
+def test_json_lines_with_a_lost_line_break_and_a_cut_line_is_still_read_by_line(reader):
+    bad = ["payload-syntax"]
+    assert reader.outcomes("a.json", f"{A}\n{B}{B}\n{B[:9]}\n{C}\n") == [ROWS[0], bad, bad, ROWS[2]]
+
+
 def test_json_lines_stays_one_record_to_a_line(reader):
     assert reader.outcomes("a.jsonl", f"{A}{B}\n{C}\n") == [["payload-syntax"], ROWS[2]]
