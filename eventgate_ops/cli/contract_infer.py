@@ -45,7 +45,7 @@ def infer(
     depth: int | None,
     as_json: bool,
 ) -> None:
-    """Draft a contract from a file of records, or from the first in a folder.
+    """Draft a contract from a file of records, or from a folder's largest.
 
     The draft loads as it is. A comment that starts with CHECK marks what the file cannot settle, such as whether the
     day or the month comes first, and any sampled record that the draft would reject.
@@ -71,9 +71,12 @@ def infer(
         columns=[name.strip() for name in columns.split(",")] if columns else None,
         records_at=records_at,
     )
-    location, *others = find_files([file])
-    if others and not os.path.isdir(file):
-        raise InvalidInput(f"{file} matches {len(others) + 1} files; name one of them, such as {location}")
+    found = find_files([file])
+    if found[1:] and not os.path.isdir(file):
+        raise InvalidInput(f"{file} matches {len(found)} files; name one of them, such as {found[0]}")
+    # Spark often leaves its first part empty.
+    location = max(found, key=os.path.getsize) if found[1:] else found[0]
+    others = [one for one in found if one != location]
     draft = infer_contract(location, files, timezone=timezone, by=by, depth=depth, has_header=header, siblings=others)
     trial = draft.trial
     if output:

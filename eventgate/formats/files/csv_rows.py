@@ -99,7 +99,6 @@ def _may_go_on(lines: Block, layout: CsvLayout) -> Offsets:
     may_precede = np.zeros(256, bool)
     may_precede[list((dialect.delimiter + dialect.quote).encode("ascii", "ignore") + layout.newline)] = True
     doubtful = counts % 2 == 1
-    doubtful[ends.searchsorted(np.concatenate([opening[~may_precede[data[opening - 1]] & (opening > 0)], escapes]))] = (
-        True
-    )
+    inside_a_cell = opening[~may_precede[data[opening - 1]] & (opening > 0)]
+    doubtful[ends.searchsorted(np.concatenate([inside_a_cell, escapes]))] = True
     return starts[doubtful]

@@ -1,6 +1,7 @@
-"""Chooses the quote and the escape of a CSV file, by trying each way on its beginning."""
+"""Chooses the quote and the escape of a CSV file, by trying each way on an excerpt of it."""
 
 import re
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,7 +11,12 @@ from msgspec.structs import replace
 from eventgate.contract.spec import FilesSpec
 from eventgate.formats.files import Sample, sample_file
 from eventgate.formats.files.content import BLOCK, open_content, scratch_file
+from eventgate.formats.files.lines import first_lines
 from eventgate.support import locations
+
+_FIRST_LINES, _LATER_LINES = 8000, 1000
+_MARKS = [re.compile(rb'"(?<![^,;\t|\r\n]")'), re.compile(rb"\\(?!N)")]
+"""A quote that begins a cell, and a backslash that may be an escape."""
 
 
 class Chosen(NamedTuple):
@@ -50,14 +56,19 @@ def _any_in(quote: str, cells: Sequence[str | None]) -> bool:
 def choose_dialect(location: str, files: FilesSpec, sample: Sample, scratch: str) -> Chosen:
     """Another way than the usual one has to read more rows. Where two read all, and differently, that is a doubt."""
     assert sample.file.csv
-    head, text = _beginning(location, files, sample.file.csv.newline, scratch)
+    head, text = _excerpt(location, files, sample.file.csv.newline, scratch)
 
     def read(**keys: str) -> _Reading:
         tried = replace(files, **keys)
-        return _Reading.of(tried, sample_file(head, replace(tried, encoding="utf-8"), scratch=scratch))
+        whole = sample_file(head, replace(tried, encoding="utf-8"), scratch=scratch, rows=sys.maxsize)
+        return _Reading.of(tried, whole)
 
     escapes: list[dict[str, str]] = [{}, {"escape": "\\"}] if re.search(r"\\(?!N)", text) else [{}]
-    quotes = ['"', *["'"] * bool(re.search(r"(?m)(^|[,;\t|])'", text)), *["none"] * ('"' in text)]
+    quotes = ['"']
+    if re.search(r"(?m)(^|[,;\t|])'", text):
+        quotes.append("'")
+    if '"' in text:
+        quotes.append("none")
     if len(escapes) == len(quotes) == 1:
         return Chosen(files, [])
     readings = [read(quote=quote, **escape) for quote in quotes for escape in escapes]
@@ -67,7 +78,7 @@ def choose_dialect(location: str, files: FilesSpec, sample: Sample, scratch: str
         # One stray quote in a file that quotes many cells is a bad row.
         gained = len(one.rows) - len(usual.rows)
         is_rash = one.files.quote == "none" and (one.names_are_in('"') or one.differs_from(usual) > 3 * gained)
-        return is_rash, one.lost, one.names_are_in("'"), -len(one.rows) * is_tsv
+        return is_rash, one.lost, one.names_are_in("'"), -len(one.rows) if is_tsv else 0
 
     best = min(readings, key=rank)
     rivals = [
@@ -80,39 +91,52 @@ def _doubt(best: _Reading, rival: _Reading, text: str, is_tsv: bool) -> str | No
     chosen, other = best.files, rival.files
     if chosen.quote == "none" and other.quote == '"' and rival.differs_from(best):
         return "quotes are taken for text, so a cell that is in quotes keeps them; if it should not, remove files.quote"
-    # Some writers escape only inside quotes. Others leave an escaped quote or delimiter outside them too.
-    outside = re.sub(r'(?s)(?<![^,;\t|\n])"(?:[^"\\]|\\.)*"', "", text) if chosen.escape and chosen.quote == '"' else ""
-    if "\\\\" in outside and not re.search(r'\\[",;\t|\r\n]', outside.replace("\\\\", "")):
+    if chosen.escape and chosen.quote == '"' and _may_escape_only_in_quotes(text):
         return (
             "files.escape also makes one backslash of two outside quotes; if that is wrong, export all text in quotes"
         )
     if rival.lost > best.lost:
         return None
-    if (
-        other.escape
-        and other.quote == chosen.quote
-        and not chosen.escape
-        and "\\" not in re.sub(r"""\\[\\"',;\t|\r\nN]""", "", text)
-    ):
+    if other.escape and not chosen.escape and other.quote == chosen.quote and _all_could_be_escapes(text):
         return "every backslash could be an escape, and is kept as text; if it is one, set `files.escape: \\`"
     if other.quote == "'" != chosen.quote and best.cells_are_in("'"):
         return 'some cells are in single quotes, which are kept as text; if they should not be, set `files.quote: "\'"`'
-    # A writer that quotes does so for all text, or where it has to.
-    needless = is_tsv and re.search(r'(?m)(^|\t)"\w[\w ]*"(\t|\r?$)', text) and not rival.names_are_in('"')
-    if (
-        other.quote == "none" != chosen.quote
-        and other.escape == chosen.escape
-        and (needless or len(rival.rows) > len(best.rows))
-    ):
-        return "quotes are taken to enclose cells; if they are plain text, set `files.quote: none`"
+    if other.quote == "none" != chosen.quote and other.escape == chosen.escape:
+        # A writer that quotes does so for all text, or where it has to.
+        needless = is_tsv and re.search(r'(?m)(^|\t)"\w[\w ]*"(\t|\r?$)', text) and not rival.names_are_in('"')
+        if needless or len(rival.rows) > len(best.rows):
+            return "quotes are taken to enclose cells; if they are plain text, set `files.quote: none`"
     return None
 
 
-def _beginning(location: str, files: FilesSpec, newline: bytes, scratch: str) -> tuple[str, str]:
-    """A copy of the first lines in UTF-8, and their text."""
+def _may_escape_only_in_quotes(text: str) -> bool:
+    """A writer that escapes outside quotes too leaves an escaped quote or delimiter there."""
+    outside = re.sub(r'(?s)(?<![^,;\t|\n])"(?:[^"\\]|\\.)*"', "", text)
+    return "\\\\" in outside and not re.search(r'\\[",;\t|\r\n]', outside.replace("\\\\", ""))
+
+
+def _all_could_be_escapes(text: str) -> bool:
+    return "\\" not in re.sub(r"""\\[\\"',;\t|\r\nN]""", "", text)
+
+
+def _excerpt(location: str, files: FilesSpec, newline: bytes, scratch: str) -> tuple[str, str]:
+    """A copy in UTF-8, and its text: the first lines, and some from the first of each mark that those lack."""
     with open_content(location, files.encoding, scratch) as content:
-        lines = bytes(content.peek_lines(BLOCK, newline))
-    text, head = lines.decode(errors="replace"), scratch_file(scratch) + ".csv"
+
+        def take(count: int) -> bytes:
+            lines = bytes(first_lines(content.peek_lines(BLOCK, newline), newline, count)[0])
+            content.skip(len(lines))
+            return lines
+
+        excerpt = take(_FIRST_LINES)
+        while (unseen := [mark for mark in _MARKS if not mark.search(excerpt)]) and content.peek(1):
+            block = bytes(content.peek_lines(BLOCK, newline))
+            if places := [found.start() for mark in unseen if (found := mark.search(block))]:
+                content.skip(block.rfind(newline, 0, min(places)) + 1)
+                excerpt += take(_LATER_LINES)
+            else:
+                content.skip(len(block))
+    text, head = excerpt.decode(errors="replace"), scratch_file(scratch) + ".csv"
     with locations.open_write(head) as file:
         file.write(text.encode())
     return head, text

@@ -17,6 +17,7 @@ from eventgate.loading import parse_contract
 from eventgate.support import strict_json
 from eventgate.support.errors import InvalidInput
 from eventgate.support.scratch import scratch_folder
+from eventgate.support.sql import SqlSyntax
 from eventgate_ops.authoring.contract_yaml import MAX_BYTES, Keys, flow
 from eventgate_ops.authoring.infer.csv_settings import settle_csv
 from eventgate_ops.authoring.infer.fields import Drafter
@@ -83,7 +84,7 @@ def infer_contract(
         f"line {one.line} looks like {one.what}, so the draft is made without it" for one in others[:_MOST_REASONS]
     ]
     if siblings:
-        doubts.append(f"only {posixpath.basename(location)} was read, and not the {len(siblings):,} other files")
+        doubts.append(f"only {posixpath.basename(location)} was read, of {len(siblings) + 1:,} files")
     for doubt in doubts:
         written.doubt((), doubt)
     return Draft(_loaded(location, written), len(sample.by_id), written.doubts, trial)
@@ -94,12 +95,13 @@ def _settings(files: FilesSpec) -> Keys:
 
 
 def _rules_against(others: list[OtherLine], contract: Contract, trial: Trial) -> list[Keys]:
-    """For a total that has a valid value in every column."""
+    """For such a line that has a valid value in every column."""
     rejected = {line for reason in trial.reasons for line in reason.lines}
+    literal = SqlSyntax("bigquery").literal
     columns = {field.name: field.column for field in contract.common if field.is_text}
     labels = dict.fromkeys(one.label for one in others if one.label and one.line not in rejected)
-    tests = [f"TRIM(`{columns[name]}`) = '{cell.strip()}'" for name, cell in labels if name in columns]
-    return [{"name": "total-line", "reject_if": " OR ".join(tests[:20])}] if tests else []
+    tests = [f"TRIM(`{columns[name]}`) = {literal(cell)}" for name, cell in labels if name in columns]
+    return [{"name": "not-a-record", "reject_if": " OR ".join(tests[:20])}] if tests else []
 
 
 def _loaded(location: str, written: Written) -> Contract:

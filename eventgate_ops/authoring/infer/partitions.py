@@ -11,7 +11,7 @@ from eventgate_ops.authoring.infer.fields import Drafted, Drafter
 
 
 def partition_fields(sample: Sample, locations: Sequence[str], timezone: str | None) -> tuple[list[Drafted], Sample]:
-    """From the paths of all files, of which the sample is of the first. Also the sample, as a run would read it."""
+    """From the paths of all files, the sampled one first. Also the sample, as a run would read it."""
     folders = [{name: value or None for name, value in folder_values(location)} for location in locations]
     held = {name.strip().casefold() for name in held_names(sample.file)} if folders[0] else set()
     values = {name: value for name, value in folders[0].items() if name.casefold() not in held}

@@ -14,7 +14,9 @@ from eventgate.support.arrays import Mask, matches, nulls
 from eventgate_ops.authoring.contract_yaml import Keys
 
 MAX_SCALE = 9
-_SEPARATORS = [(point, group) for group in (None, *",. '\u00a0\u202f") for point in ".," if point != group]
+WHOLE = "[+-]?[0-9]+"
+_MARKS = ",. '\u00a0\u202f"
+_SEPARATORS = [(point, group) for group in (None, *_MARKS) for point in ".," if point != group]
 _ORDERS = [("%d", "%m", "%Y"), ("%m", "%d", "%Y"), ("%Y", "%m", "%d")]
 _DAYS = [mark.join(order) for mark in "/.-" for order in _ORDERS]
 _DAYS += [day.replace("%Y", "%y") for day in _DAYS if day != "%m.%d.%Y"]
@@ -65,28 +67,42 @@ def spellings(texts: Texts, *, untyped: bool) -> Iterator[Keys]:
         yield from _of_times(texts)
 
 
+def share_of_codes(texts: Texts) -> float:
+    """Leading zeros and long runs of digits are those of a code, which a number would not keep."""
+    return texts.share(r"[+-]?0[0-9].*|[+-]?[0-9]{16,}|\+[0-9]{8,}")
+
+
 def _of_numbers(texts: Texts, untyped: bool) -> Iterator[Keys]:
-    # Leading zeros and long runs of digits are those of a code, which a number would not keep.
-    codes, whole = texts.share(r"[+-]?0[0-9].*|[+-]?[0-9]{16,}|\+[0-9]{8,}"), texts.share("[+-]?[0-9]+")
-    if codes > (0 if whole > 0.5 else 0.1):
+    mostly_whole = texts.share(WHOLE) > 0.5
+    if share_of_codes(texts) > (0 if mostly_whole else 0.1):
         return
-    if untyped and whole > 0.5:
+    if untyped and mostly_whole:
         yield {"type": "integer"}
+        if texts.share(r"-?[0-9]+e\+[0-9]+"):  # as R writes 100000
+            yield {"type": "integer", "loose": True}
     numbers = texts.matching(r"[+-]?[0-9.,' \x{a0}\x{202f}]*[0-9][.,]?([eE][+-]?[0-9]+)?")
-    has_exponents = any(re.fullmatch(_EXPONENT, text) for text in numbers)
-    if not (has_exponents or any(re.search(r"[^0-9eE+-]", text) for text in numbers)):
+    marks = set("".join(numbers)) & set(_MARKS)
+    if not (marks or any(re.fullmatch(_EXPONENT, text) for text in numbers)):
         return
     bare_point = any(re.match("[+-]?[.,]", text) or text[-1] in ".," for text in numbers)
     for loose in [{}, {"loose": True}] if bare_point else [{}]:
         for point, group in _SEPARATORS:
-            separators = ({"decimal_separator": point} if point != "." else {}) | loose
-            scale = scale_of(numbers, point)
-            if has_exponents or scale > MAX_SCALE:
-                plain = [text.replace(point, ".") for text in numbers]
-                yield from [] if group else [long_number(plain, as_float=untyped) | separators]
-            elif scale or point == "." or group == ".":
-                grouping = {"thousands_separator": group} if group else {}
-                yield {"type": "decimal", "scale": max(2, scale)} | separators | grouping
+            # A comma is the point only where one is written, or where full stops may group the thousands.
+            if (not group or group in marks) and (point == "." or "," in marks or group == "."):
+                yield from (keys | loose for keys in _with_separators(numbers, point, group, untyped))
+
+
+def _with_separators(numbers: list[str], point: str, group: str | None, untyped: bool) -> Iterator[Keys]:
+    # A value that is no number this way, such as a date among amounts, has no say in the scale.
+    form = re.compile(rf"[+-]?[0-9{group or ''}]*([{point}][0-9]*)?([eE][+-]?[0-9]+)?")
+    fitting = list(filter(form.fullmatch, numbers))
+    scale, separators = scale_of(fitting, point), {"decimal_separator": point} if point != "." else {}
+    if scale > MAX_SCALE or any(re.fullmatch(_EXPONENT, text) for text in fitting):
+        if not group:
+            yield long_number([text.replace(point, ".") for text in fitting], as_float=untyped) | separators
+    elif scale or point == "." or group == ".":
+        grouping = {"thousands_separator": group} if group else {}
+        yield {"type": "decimal", "scale": max(2, scale)} | separators | grouping
 
 
 def long_number(texts: list[str], *, as_float: bool) -> Keys:
@@ -97,9 +113,8 @@ def long_number(texts: list[str], *, as_float: bool) -> Keys:
     if as_float and all(map(_survives_a_float, numbers)):
         return {"type": "float"}
     scale = max((-int(number.as_tuple().exponent) for number in numbers), default=0)
-    return {"type": "decimal", "scale": min(38, max(2, scale))} | (
-        {"loose": True} if "e" in "".join(texts).lower() else {}
-    )
+    loose = {"loose": True} if "e" in "".join(texts).lower() else {}
+    return {"type": "decimal", "scale": min(38, max(2, scale))} | loose
 
 
 def _survives_a_float(number: Decimal) -> bool:
@@ -117,19 +132,28 @@ def _of_times(texts: Texts) -> Iterator[Keys]:
     yield from ({"type": "timestamp"} | zone | extra for extra in extras for zone in ({}, {"timezone": "UTC"}))
     # 13.4.10 is a version. Whoever writes a year in two digits pads the day and the month.
     padded, clocks = texts.share(r"[0-9]{2}\.[0-9]{2}\.[0-9]{2}( .*)?") > 0.9, texts.share(".*:.*") > 0.5
-    for day in (day for day in _DAYS if padded or not ("." in day and "%y" in day)):
+    for day in _DAYS:
+        if ("." in day and "%y" in day and not padded) or not texts.share(_outline(day)):
+            continue
         yield {"type": "date", "format": day}
         for clock in _CLOCKS if clocks else ():
             keys = {"type": "timestamp", "format": day + clock} | ({} if "%z" in clock else {"timezone": "UTC"})
             yield from (keys | extra for extra in (extras if "%f" in clock else [{}]))
 
 
+def _outline(day: str) -> str:
+    """A pattern that is far cheaper to try than the format, and matches whatever begins with such a day."""
+    return re.sub("%[dmyY]", r"\\s*[0-9]+", re.sub("%[bB]", r"\\s*[A-Za-z]+", re.escape(day.replace(" ", "")))) + ".*"
+
+
 def finer_times(texts: Texts) -> list[Keys]:
     """What a timestamp may need for these, beginning with nothing."""
     has_suffix, has_more_decimals = texts.share(".* UTC"), texts.share(r".*\.[0-9]{7}.*")
     loose: Keys = {"loose": True}
-    cut = {"precision": "truncate"} | (loose if has_suffix else {})
-    return [{}, *[loose] * bool(has_suffix or has_more_decimals), *[cut] * bool(has_more_decimals)]
+    tried: list[Keys] = [{}, loose] if has_suffix or has_more_decimals else [{}]
+    if has_more_decimals:
+        tried.append({"precision": "truncate"} | (loose if has_suffix else {}))
+    return tried
 
 
 def meaning(keys: Keys) -> tuple[str, str]:

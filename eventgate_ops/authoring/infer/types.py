@@ -13,20 +13,32 @@ from eventgate_ops.authoring.contract_yaml import Keys, flow
 from eventgate_ops.authoring.infer.epochs import are_serial_days, epoch_format, states_its_unit
 from eventgate_ops.authoring.infer.spellings import (
     MAX_SCALE,
+    WHOLE,
     Texts,
     finer_times,
     long_number,
     meaning,
     scale_of,
+    share_of_codes,
     spellings,
 )
 from eventgate_ops.authoring.infer.words import is_code, is_label, is_version
 
 NEARLY_ALL = 0.9
+_RARE = 0.02
 _NUMBERS = ("integer", "decimal", "float")
 _WITH_A_SIGN = r"\(?-?[A-Z]{0,2}\p{Sc} ?-?[0-9][0-9., ]*\)?|-?[0-9][0-9., ]*\x{a0}?[%\p{Sc}]"
+_OWN_MINUS = r"[0-9][0-9., ]*-|\([0-9][0-9., ]*\)"
 _CUT = "its times are finer than the microsecond that a store holds, and are cut; without `precision` they are rejected"
 _CENTS = "numbers come with and without quotes, and both are read as whole units; make sure that none is in cents"
+_NO_ZONE = "cannot tell the time zone: the times have no offset; replace UTC with the producer's, such as Europe/London"
+_ODD_CODES = (
+    "a few values have a leading zero or over 15 digits, as codes do, so all are text; if those are wrong, use integer"
+)
+_ODD_FLOATS = (
+    "a few values have an exponent or many decimals, so all are floats; for exact totals, "
+    "use {type: decimal, scale: 2}, which rejects those"
+)
 _SERIAL = (
     "these may be a spreadsheet's serial dates, which count days from 1899-12-30; if so, "
     "format the column as dates and export it again"
@@ -84,7 +96,8 @@ def _of_epochs(column: Column, values: list[Any], kinds: set[type]) -> Proposal 
     doubt = "taken for a time since 1970, by its name and the size of its values; if it is none, use a number's type"
     for extra in ({}, {"loose": True}, {"precision": "truncate"}):
         if Texts(texts).share_read(keys := {"type": "timestamp", "format": unit} | extra) == 1:
-            return Proposal(keys, [doubt] * (not states_its_unit(column.name, unit)) + [_CUT] * ("precision" in keys))
+            found = _with_doubts(column, keys)
+            return found if states_its_unit(column.name, unit) else Proposal(keys, [doubt, *found.doubts])
     return None
 
 
@@ -95,7 +108,7 @@ def _of_numbers(column: Column, values: list[Any], kinds: set[type]) -> Proposal
     if kinds == {int}:
         exact = [{"type": "integer"}, {"type": "decimal", "scale": 0, "numbers": True, "digits": 38}]
     else:
-        exact = [{"type": "decimal", "scale": max(2, scale), "numbers": True}] * (scale <= MAX_SCALE)
+        exact = [{"type": "decimal", "scale": max(2, scale), "numbers": True}] if scale <= MAX_SCALE else []
         longer = long_number(written, as_float=True)
         exact += [longer | ({"numbers": True} if "scale" in longer else {})]
     keys = next((keys for keys in exact if texts.share_read(keys) == 1), {"type": "json"})
@@ -131,21 +144,17 @@ def _of_texts(column: Column, values: list[str]) -> Proposal:
         return _as_text(column, values)
     if (texts := Texts(proper)).share(_WITH_A_SIGN) > 0.5:
         return _as_text(column, values, "these look like amounts with a sign such as $ or %; export plain numbers")
-    forms = spellings(texts, untyped=column.untyped)
-    # 1.10 is not 1.1, and 2026-01-31 may become 2026-01-31.beta
-    forms = (keys for keys in forms if keys["type"] == "integer" or not is_version(column.name))
-    shares = [(keys, texts.share_read(keys)) for keys in forms]
-    if (best := max((share for _, share in shares), default=0)) <= 0.5:
-        return _as_text(column, values)
-    fitting = [keys | ({"trim": True} if bare != values else {}) for keys, share in shares if share == best]
-    # Of the forms that mean the same, the first is the plainest.
-    options = [keys for index, keys in enumerate(fitting) if meaning(keys) not in map(meaning, fitting[:index])]
+    if (negative := texts.share(_OWN_MINUS)) > 1 - NEARLY_ALL and negative + texts.share("[0-9][0-9., ]*") > NEARLY_ALL:
+        return _as_text(column, values, "some look like negative amounts, as 5- or (5); export them as -5")
+    best, options = _best_forms(column, texts)
+    if best <= 0.5:
+        has_odd_codes = column.untyped and texts.share(WHOLE) > NEARLY_ALL and 0 < share_of_codes(texts) <= _RARE
+        return _as_text(column, values, _ODD_CODES) if has_odd_codes else _as_text(column, values)
+    if bare != values:
+        options = [keys | {"trim": True} for keys in options]
     keys, *others = options
     if others and keys["type"] != "integer":
-        what = "which is the decimal separator"
-        if "format" in keys:
-            what = f"whether {'the year, ' * (meaning(options[-1])[1] == '%y')}the day or the month comes first"
-        return _as_text(column, values, f"cannot tell {what}; use {' or '.join(map(flow, options))}")
+        return _as_text(column, values, _which_of(options))
     markers, read = len(bare) - len(proper), best * len(proper) / len(bare)
     as_null = "list the marker in files.null_values" if column.untyped else "have the producer send null"
     if best < NEARLY_ALL:
@@ -161,6 +170,30 @@ def _of_texts(column: Column, values: list[str]) -> Proposal:
     return found
 
 
+def _best_forms(column: Column, texts: Texts) -> tuple[float, list[Keys]]:
+    """The greatest share that a form reads, and the plainest such form of each meaning."""
+    forms = spellings(texts, untyped=column.untyped)
+    if is_version(column.name):  # 1.10 is not 1.1, and 2026-01-31 may become 2026-01-31.beta
+        forms = (keys for keys in forms if keys["type"] == "integer")
+    shares = [(keys, texts.share_read(keys)) for keys in forms]
+    best = max((share for _, share in shares), default=0)
+    by_meaning: dict[tuple[str, str], Keys] = {}
+    for keys, share in shares:
+        if share == best:
+            by_meaning.setdefault(meaning(keys), keys)
+    return best, list(by_meaning.values())
+
+
+def _which_of(options: list[Keys]) -> str:
+    if "format" not in options[0]:
+        what = "which is the decimal separator"
+    elif any(keys.get("format", "").startswith("%y") for keys in options):
+        what = "whether the year, the day or the month comes first"
+    else:
+        what = "whether the day or the month comes first"
+    return f"cannot tell {what}; use {' or '.join(map(flow, options))}"
+
+
 def _as_text(column: Column, values: list[str], *doubts: str) -> Proposal:
     found, texts = Proposal({"type": "string"}, list(doubts)), Texts(values)
     if column.untyped and texts.share("(?s) .*") > 0.5:
@@ -174,17 +207,19 @@ def _as_text(column: Column, values: list[str], *doubts: str) -> Proposal:
 
 
 def _with_doubts(column: Column, keys: Keys, texts: Texts | None = None) -> Proposal:
-    found = Proposal(keys, [_CUT] * ("precision" in keys))
+    found = Proposal(keys, [_CUT] if "precision" in keys else [])
     if "timezone" in keys:
         keys["timezone"] = column.timezone or "UTC"
-        fix = "replace UTC with the producer's, such as Europe/London"
-        found.doubts += [f"cannot tell the time zone: the times have no offset; {fix}"] * (not column.timezone)
+        if not column.timezone:
+            found.doubts.append(_NO_ZONE)
     if not texts:
         return found
     if "%y" in keys.get("format", "") and pc.max(pc.year(texts.read(keys))).as_py() > datetime.now(UTC).year + 10:
         found.doubts.append("a year of two digits is read as 1969 to 2068, so some of these lie far ahead; use string")
     if keys["type"] in _NUMBERS and are_serial_days(column.name, texts.read(keys).drop_null().to_pylist()):
         found.doubts.append(_SERIAL)
+    if keys["type"] == "float" and 1 - _RARE <= texts.share(r"-?[0-9]+(\.[0-9]{1,2})?") < 1:
+        found.doubts.append(_ODD_FLOATS)
     # pandas turns a column of integers into floats once it has a gap.
     if keys["type"] == "decimal" and column.has_nulls and texts.share(r"-?[0-9]{1,15}\.0") == 1:
         found.keys = {"type": "integer", "loose": True} | ({"trim": True} if "trim" in keys else {})

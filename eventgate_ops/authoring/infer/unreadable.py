@@ -24,6 +24,8 @@ def why_unreadable(sample: Sample, files: FilesSpec) -> str:
         if faults[CSV_QUOTE][0] or not cells:
             return f"{where} has a quote that does not close its cell; give --quote none, or --escape '\\'"
         fix = "name every column with --columns, or give --delimiter"
+        if any(cell.startswith(" ") and cell.lstrip().startswith(files.quote) for cell in cells):
+            fix = "a quote after a space encloses nothing, so export the file without a space after each delimiter"
         return f"{where} has {len(cells)} cells, and the header {len(layout.header)}; {fix}"
     if sample.kind == "avro":
         return f"{where} does not decode; export the file again"

@@ -38,6 +38,13 @@ def gated(eventgate):
         ("Sales,,\n" + HEADER + BODY, NAMES, 12, "taken for a title"),
         (BODY, ["column_1", "column_2", "column_3"], 12, "line 1 looks like data"),
         ("a,Faro\nb,Faro\nc,Rio\n", ["column_1", "column_2"], 3, "line 1 looks like data"),
+        ("k0,,Rio\n" + BODY, ["column_1", "column_2", "column_3"], 13, "line 1 looks like data"),
+        ("k0,unknown,Faro\n" + BODY, ["k0", "unknown", "Faro"], 12, "may be data"),
+        ("id,n\nShell,15\nEni,25\nTotal Energies,35\n", ["id", "n"], 3, None),
+        ("id,n\nAna,1\nBea,2\nCid,3\n", ["id", "n"], 3, None),
+        ("id\tn\tnote\nk1\t1\tone\\ntwo\nk2\t2\t\\N\n", ["id", "n", "note"], 2, "export it as CSV"),
+        ("id\tn\tpath\nk1\t1\tC:\\new\\a\n", ["id", "n", "path"], 1, None),
+        ("id;n\nk1;1,50\nk2;2,50-\n", ["id", "n"], 2, "negative amounts"),
         ("7,7\n", ["column_1", "column_2"], 1, "line 1 looks like data"),
         ("id,2025,2026\nk1,5,6\nk2,7,8\n", ["id", "2025", "2026"], 2, "may be data"),
         ((HEADER + BODY + "k13,,Rio\n").replace(",", ", "), NAMES, 13, "begin with a space"),
@@ -56,6 +63,12 @@ def test_no_row_is_lost_without_a_check(gated, text, names, accepted, doubt):
     [
         (HEADER + BODY + "Total,84.00,\n", 14, "a total"),
         (HEADER + BODY + "GRAND TOTAL:,84.00,all\n", 14, "a total"),
+        (HEADER + BODY + "Kopā,84.00,all\n", 14, "a total"),
+        (HEADER + BODY + "Tout l'été\\x,84.00,all\n", 14, "a total"),
+        (HEADER + BODY + "**Total**,1.00,all\n", 14, "a total"),
+        ((HEADER + BODY + ",12084.00,\n").replace("k1,1.50", 'k1,"12,001.50"'), 14, "a total"),
+        (HEADER + BODY.replace("k7", HEADER + "k7"), 8, "the header again"),
+        (HEADER + "k0,unknown,Faro\n" + BODY, 2, "a few values are not"),
         (HEADER + BODY + ",84.00,\n", 14, "a total"),
         (HEADER + "k0,0.50,Rio\nSubtotal,0.50,\n" + BODY.partition("\n")[2], 3, "a total"),
         (HEADER + BODY + "Exported on Monday,,\n", 14, "a closing note"),
@@ -76,9 +89,52 @@ def test_a_line_that_is_no_record_shapes_nothing_and_is_rejected(gated, text, li
     assert counts == (12, 1) and doubt in doubts and f"(line {line}) would be rejected" in doubts
 
 
-def test_a_total_is_found_at_the_end_of_a_file_that_is_only_sampled(gated):
-    _, counts, doubts = gated("id,amount\n" + "".join(f"k{n},1.50\n" for n in range(12_000)) + "Total,18000.00\n")
+@pytest.mark.parametrize("label", ["Total", "Kopā", ""])
+def test_a_total_is_found_at_the_end_of_a_file_that_is_only_sampled(gated, label):
+    _, counts, doubts = gated("id,amount\n" + "".join(f"k{n},1.50\n" for n in range(12_000)) + f"{label},18000.00\n")
     assert counts == (12_000, 1) and "line 12002 looks like a total" in doubts
+
+
+def test_a_repeated_header_above_text_is_rejected_by_a_rule(gated):
+    _, counts, doubts = gated("id,city\nk1,Faro\nid,city\nk2,Rio\n")
+    assert counts == (2, 1) and "(line 3) would be rejected as not-a-record" in doubts
+
+
+def test_a_quote_far_into_a_file_swallows_no_row(gated):
+    plain = "".join(f"m{n}\t{'x' * 120}\t1990\n" for n in range(9000))
+    contract, counts, _ = gated("id\ttitle\tn\n" + plain + 'a\t"Open\t1\nb\tmid\t2\nc\t12"\t3\n')
+    assert (contract.spec.files.quote, counts) == ("none", (9003, 0))
+
+
+@pytest.mark.parametrize(
+    ("usual", "odd", "declared", "rejected", "doubt"),
+    [
+        ("{}.50", "01.04.2025", ("decimal", 2), 1, "a few values are not"),
+        ("{}.50", "1.2.3.4.5.6.7.8", ("decimal", 2), 1, "a few values are not"),
+        ("{}.50", "0.30000000000000004", ("float", None), 0, "for exact totals"),
+        ("{}", "007", ("string", None), 0, "use integer"),
+        ("{}", "1e+05", ("integer", None), 0, None),
+    ],
+)
+def test_one_odd_value_changes_no_type_without_a_check(gated, usual, odd, declared, rejected, doubt):
+    contract, counts, doubts = gated(
+        "id,v\n" + "".join(f"k{n},{usual.format(n)}\n" for n in range(60)) + f"k60,{odd}\n"
+    )
+    assert ((contract.fields[1].type, contract.fields[1].spec.scale), counts) == (declared, (61 - rejected, rejected))
+    assert doubt in doubts if doubt else not doubts
+
+
+def test_a_space_before_a_quote_is_named_as_the_cause(eventgate):
+    Path("a.csv").write_text('id, name, n\n1, "Silva, Ana", 5\n2, "Reis, Rui", 6\n')
+    assert "without a space after each delimiter" in eventgate("contract", "infer", "a.csv").err
+
+
+def test_a_folder_whose_first_file_has_no_records_is_drafted_from_another(eventgate):
+    Path("parts").mkdir()
+    Path("parts/0.csv").write_text(HEADER)
+    Path("parts/1.csv").write_text(HEADER + BODY)
+    report = eventgate("contract", "infer", "parts", "--json").json
+    assert report["sampledRecords"] == 12 and report["doubts"][0]["message"] == "only 1.csv was read, of 2 files"
 
 
 def test_in_json_a_few_values_of_another_type_are_rejected_and_two_forms_are_loose(drafted):
