@@ -70,7 +70,8 @@ class Erasure(Questions):
         """The statements that clear these records' evidence and, given `hides`, their unknown keys and such fields."""
         times = (version.contract.event_time for version in catalog.versions)
         time = ", event_time = NULL" if hides and any(field and hides(field) for field in times) else ""
-        evidence = "payload = NULL, payload_uri = NULL, attributes = NULL"
+        # `read_as` holds the values that came from a file's folders.
+        evidence = "payload = NULL, payload_uri = NULL, attributes = NULL, read_as = NULL"
         updates = [
             f"UPDATE {{rejections}} SET {evidence}{time} WHERE record_id {_MATCHED}{self._unbuffered(REJECTIONS)}",
             f"UPDATE {{resolutions}} SET correction = NULL{time} WHERE record_id {_MATCHED}",

@@ -33,7 +33,7 @@ _CUT = "its times are finer than the microsecond that a store holds, and are cut
 _CENTS = "numbers come with and without quotes, and both are read as whole units; make sure that none is in cents"
 _NO_ZONE = "cannot tell the time zone: the times have no offset; replace UTC with the producer's, such as Europe/London"
 _ODD_CODES = (
-    "a few values have a leading zero or over 15 digits, as codes do, so all are text; if those are wrong, use integer"
+    "a few values have a leading zero or over 15 digits, as codes do, so all are text; if all are numbers, use integer"
 )
 _ODD_FLOATS = (
     "a few values have an exponent or many decimals, so all are floats; for exact totals, "

@@ -66,6 +66,19 @@ def test_the_values_enter_the_id_and_are_kept_for_replay(store, eventgate):
     assert events(store) == [(date(2026, 1, 1), None, 4), (date(2026, 1, 2), None, 1), (date(2026, 1, 2), None, 9)]
 
 
+def test_erasing_a_rejection_clears_its_folder_values(store, eventgate):
+    write("c.yaml", CONTRACT + "files: {partitions: [shop]}")
+    for shop in ("Ana", "Rui"):
+        write(f"sales/shop={shop}/day=2026-01-01/a.csv", f"id,n\n{shop[0]},9\n")
+    write("request.txt", "Ana\n")
+    eventgate(*RUN)
+
+    eventgate("erase", "--field", "shop", "--values", "request.txt", *applying())
+
+    erased, kept = (row["read_as"] for row in store.database.rows("SELECT read_as FROM {rejections} ORDER BY event_id"))
+    assert erased is None and json.loads(kept)["partitions"]["shop"] == "Rui"
+
+
 def test_a_file_that_has_the_column_keeps_its_id_and_its_values(store, eventgate):
     write("sales/day=2026-01-01/a.jsonl", text := '{"id": "A", "day": "2026-03-03", "n": 1}\n')
     eventgate(*RUN)
