@@ -47,7 +47,8 @@ class Maker:
     def broken(self, row: list[Any]) -> Sample:
         values = list(row)
         field = self._random.choice(self.breakable)
-        wrong: Any = 7 if field.is_text else "n/a"
+        number = 7.5 if field.spec.loose else 7  # a loose string takes an integer
+        wrong: Any = number if field.is_text else "n/a"
         if self._wire:  # a schema holds no value of another type, so it takes one that the field may refuse
             wrong = self._random.choice([None, "n/a" if field.is_text else -1])
         values[self._fields.index(field)] = wrong

@@ -40,6 +40,12 @@ def test_a_feed_for_the_till_contract(tmp_path):
     assert_counts_are_as_promised(contract)
 
 
+def test_a_feed_breaks_loose_fields_too(tmp_path):
+    fields = ", ".join(f"{type_}: {{type: {type_}, loose: true}}" for type_ in ("integer", "string", "boolean"))
+    (tmp_path / "c.yaml").write_text(f"{{name: c, version: 1, identity: [integer], fields: {{{fields}}}}}")
+    assert_counts_are_as_promised(tmp_path / "c.yaml")
+
+
 def test_a_seed_fixes_the_messages(eventgate):
     first, again, other = (eventgate("generate", "--records", 50, "--seed", seed).out for seed in (1, 1, 2))
     assert first == again != other
