@@ -11,6 +11,7 @@ from eventgate.support.errors import InvalidInput
 from eventgate_ops.cli import options
 from eventgate_ops.cli.findings import print_findings
 from eventgate_ops.cli.output import print_json, say
+from eventgate_ops.render.text import cell_text
 
 
 @click.command()
@@ -82,7 +83,8 @@ def drift(
         )
         print_findings(found["findings"])
         if not found["findings"]:
-            say("No drift.", color="green")
+            limit = f" in what was received since {cell_text(since)}" if since and not source else ""
+            say(f"No drift{limit}.", color="green")
         if found["sampled"]:
             say(f"This is from a sample of {found['recordsRead']:,} records.")
     return int(found["level"] == "attention")

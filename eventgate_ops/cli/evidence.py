@@ -9,7 +9,7 @@ from eventgate_ops.cli.desk_options import unmasked_option
 from eventgate_ops.cli.output import print_json, print_table, say, say_how_settled
 from eventgate_ops.render.text import cell_text
 
-_SHOWN_CHARACTERS, _CELL_CHARACTERS = 10_000, 60
+_SHOWN_CHARACTERS = 10_000
 _NO_PAYLOAD = {"erased": "The payload was erased.", "never-kept": "Only a rejected record's payload is kept."}
 
 
@@ -78,17 +78,20 @@ def _print_payload(found: dict[str, Any]) -> None:
 
 
 def _print_event(found: dict[str, Any]) -> None:
-    records = [found, *found["peers"]]
     if not found["fields"] and not found["peers"]:
         return
-    lines = [["", "state", *(record["state"] for record in records)]]
+    records = {place: one for place, one in enumerate([found, *found["peers"]]) if not one["sameAs"]}
+    lines = [["", "state", *(record["state"] for record in records.values())]]
+    if any(record["equalRecords"] for record in records.values()):
+        lines.append(["", "equal records", *(f"{record['equalRecords']:,}" for record in records.values())])
     for field in found["fields"]:
-        values = (_cut(value or "", _CELL_CHARACTERS) for value in field["values"])
-        lines.append(["*" if field["differs"] else "", field["field"], *values])
+        lines.append(
+            ["*" if field["differs"] else "", field["field"], *(field["excerpts"][at] or "" for at in records)]
+        )
     say()
     title = f"The event's {found['peerCount'] + 1:,} records (* differs)" if found["peers"] else "Fields"
-    print_table(["", "", *(record["recordId"] for record in records)], lines, title=title)
-    if more := found["peerCount"] - len(found["peers"]):
+    print_table(["", "", *(record["recordId"] for record in records.values())], lines, title=title)
+    if more := found["peerCount"] + 1 - sum(record["equalRecords"] + 1 for record in records.values()):
         say(f"  and {more:,} more")
 
 

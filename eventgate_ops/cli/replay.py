@@ -7,8 +7,9 @@ import click
 from eventgate.loading import load_contract
 from eventgate.support.errors import InvalidInput
 from eventgate_ops.cli import options
+from eventgate_ops.cli.change_lists import print_outcome
 from eventgate_ops.cli.desk_options import approval_options, nothing_selected, print_change, selection_options
-from eventgate_ops.cli.output import print_table, say
+from eventgate_ops.cli.output import print_table
 
 if TYPE_CHECKING:
     from eventgate.store import Selection
@@ -65,6 +66,7 @@ def replay(
 def _print(result: dict[str, Any]) -> None:
     lines = [
         (f"replayed under version {result['contractVersion']}", result["selectedRecords"]),
+        *([("  for sharing an event with a selected record", peers)] if (peers := result.get("peerRecords")) else []),
         ("accepted", result["acceptedEvents"]),
         ("duplicates", result["duplicateRecords"]),
         ("discarded", result["discardedRecords"]),
@@ -72,8 +74,4 @@ def _print(result: dict[str, Any]) -> None:
         *((f"  {why}", count) for why, count in result["stillOpenBecause"].items()),
     ]
     print_table(["", ""], lines)
-    if listed := result["stillOpen"]:
-        say()
-        more = f" (the first {len(listed):,})" if len(listed) < result["quarantinedRecords"] else ""
-        rows = [[row["recordId"], row["eventId"] or "", row["why"], row["reasons"]] for row in listed]
-        print_table(["record", "event", "why", "reasons"], rows, title=f"Still open{more}")
+    print_outcome(result)

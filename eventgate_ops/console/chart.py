@@ -7,7 +7,8 @@ from typing import Any
 
 from eventgate_ops.inspection.traffic import Timeline
 
-WIDTH, HEIGHT = 1040, 170
+WIDTH, HEIGHT = 100, 170
+"""In per cent and in pixels, so that the bars stretch with the page and the labels keep their size."""
 # Rejections lie on the axis, where a small share is still easy to compare.
 _STACK = ("rejected", "duplicates", "redelivered", "accepted")
 _THINNEST, _LABELS = 1.5, 8
@@ -39,18 +40,18 @@ def chart_of(traffic: Timeline) -> Chart:
     level = next(size for power in itertools.count() for unit in (1, 2, 5) if (size := unit * 10**power) * 5 >= tallest)
     top = level * max(1, -(-tallest // level))
     bars = [
-        Bar(round(position * slot, 1), start, counts, _stacked(counts, top))
+        Bar(round(position * slot, 3), start, counts, _stacked(counts, top))
         for position, start in enumerate(traffic.starts)
         if (counts := traffic.counts.get(start))
     ]
     every = next(n for n in (1, 2, 3, 4, 6, 12, 24) if len(traffic.starts) <= n * _LABELS)
     labels = [
-        (round(position * slot, 1), _label(start, step))
+        (round(position * slot, 3), _label(start, step))
         for position, start in enumerate(traffic.starts)
         if start.timestamp() // step.total_seconds() % every == 0
     ]
     levels = [(round(HEIGHT * (1 - count / top), 1), count) for count in range(0, top + 1, level)]
-    return Chart(bars, round(slot, 1), step, levels, labels)
+    return Chart(bars, round(slot, 3), step, levels, labels)
 
 
 def _stacked(counts: dict[str, Any], top: int) -> list[tuple[str, float, float]]:

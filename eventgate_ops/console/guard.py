@@ -3,7 +3,7 @@
 import hmac
 import re
 
-from flask import abort, redirect, request, url_for
+from flask import abort, make_response, redirect, render_template, request, url_for
 from werkzeug import Response
 
 from eventgate_ops.console.settings import current
@@ -27,15 +27,21 @@ def admit() -> Response | None:
     if not _LOOPBACK.fullmatch(host):
         abort(403, "The console answers only as 127.0.0.1 or localhost.")
     reads, origin = request.method in ("GET", "HEAD"), request.headers.get("Origin")
-    # A browser sends the cookie from a page on another port of this machine too.
-    foreign = request.headers.get("Sec-Fetch-Site") == "same-site"
+    site, has_token = (
+        request.headers.get("Sec-Fetch-Site"),
+        reads and _same(request.args.get("token", ""), console.token),
+    )
+    # A browser sends the cookie from a page on another port of this machine too. A link there needs the token.
+    foreign = site == "same-site" and not (has_token and request.headers.get("Sec-Fetch-Dest") == "document")
     if foreign or (origin != f"http://{host}" and (origin is not None or not reads)):
         abort(403, "This request did not come from the console's own pages.")
     if request.endpoint == "static":
         return None
     cookie = f"eventgate-{request.environ['SERVER_PORT']}"  # so that two consoles can be open at once
-    if reads and _same(request.args.get("token", ""), console.token):
-        response = redirect(url_for("pages.overview"), 303)
+    if has_token:
+        # After a redirect the request would still be the linking page's, so a page of the console's own leads on.
+        linked = site in ("same-site", "cross-site")
+        response = make_response(render_template("enter.html")) if linked else redirect(url_for("pages.overview"), 303)
         response.set_cookie(cookie, console.session, httponly=True, samesite="Strict")
         return response
     if not _same(request.cookies.get(cookie, ""), console.session):

@@ -1,9 +1,9 @@
 """The pages that show the store. A GET never writes."""
 
-from dataclasses import replace
 from datetime import timedelta
 
-from flask import Blueprint, render_template, request
+from flask import Blueprint, redirect, render_template, request, url_for
+from werkzeug import Response
 
 from eventgate.contract.reasons import catalogue
 from eventgate.support.errors import RunFailed
@@ -14,7 +14,9 @@ from eventgate_ops.console.settings import current
 from eventgate_ops.inspection import pending, traffic
 from eventgate_ops.inspection.evidence import evidence
 from eventgate_ops.inspection.health import health_from
+from eventgate_ops.inspection.record_search import MOST_FOUND, UnknownRecord, look_up
 from eventgate_ops.inspection.status import status_and_pending
+from eventgate_ops.render.masking import Masking
 from eventgate_ops.runs.queue import RunQueue
 from eventgate_ops.runs.summary import summaries
 from eventgate_ops.schema.held_drift import held_drift
@@ -46,26 +48,29 @@ def overview() -> str:
 
 
 @blueprint.get("/rejections")
-def rejections() -> str:
-    store, asked, page = current().store, filters.requested(), filters.page_number()
-    selection = replace(asked, since=filters.earliest(asked))
+def rejections() -> tuple[str, int]:
+    store, asked, page, mistakes = current().store, filters.requested(), filters.page_number(), filters.mistakes()
     with store.reading():
         contract = store.existing().contract
         settled = current().settled()
+        selection = filters.in_force(asked, settled)
         found = pending.summary(store, selection, contract=contract, settled=settled)
         offset = (page - 1) * PAGE_SIZE
         rows = (
             pending.page(store, selection, limit=PAGE_SIZE, offset=offset, settled=settled)
-            if found["openRecords"] > offset
+            if found["openRecords"] > offset and not mistakes
             else []
         )
     known = catalogue(contract).values()
-    return render_template(
+    html = render_template(
         "rejections.html",
         settled_at=found["settledAt"],
         pending=found,
         rows=rows,
-        chosen=filters.arguments(asked),
+        mistakes=mistakes,
+        selection=selection,
+        chosen=filters.arguments(asked) | ({"partly": ["1"]} if request.args.get("partly") == "1" else {}),
+        whole_id=(selection.records, selection.events) != (asked.records, asked.events),
         reasons=sorted({*(one.code for one in known), *(one["reason"] for one in found["groups"]), *asked.reasons}),
         owners=sorted(
             filter(None, {*(one.owner for one in known), *(one["owner"] for one in found["owners"]), *asked.owners})
@@ -73,13 +78,19 @@ def rejections() -> str:
         page=page,
         more=found["openRecords"] > offset + PAGE_SIZE,
     )
+    return html, 400 if mistakes else 200
 
 
 @blueprint.route("/record", methods=["GET", "POST"])
-def record() -> str:
-    """A POST shows the payload unmasked, which is audited."""
-    viewer = current().actor if request.method == "POST" else None
-    found = evidence(current().store, request.args.get("id", ""), viewer=viewer, exact=current().exact)
+def record() -> str | Response:
+    """A POST shows the payload unmasked, which is audited. A GET also takes an event id, or a part of an id."""
+    store, viewer = current().store, current().actor if request.method == "POST" else None
+    try:
+        found = evidence(store, request.args.get("id", ""), viewer=viewer, exact=current().exact, excerpt_length=200)
+    except UnknownRecord:
+        if viewer is not None:
+            raise
+        return _looked_up(filters.id_in("id"))
     return render_template(
         "record.html",
         settled_at=found["settledAt"],
@@ -87,6 +98,15 @@ def record() -> str:
         group=[found, *found["peers"]],
         unmasked=viewer is not None,
     )
+
+
+def _looked_up(text: str) -> str | Response:
+    store = current().store
+    found = look_up(store, text)
+    if len({one.event_id or (one.record_id,) for one in found}) == 1:
+        return redirect(url_for("pages.record", id=found[0].record_id))
+    masking = Masking.of(store.existing())
+    return render_template("found.html", text=text, found=found, masking=masking, more=len(found) == MOST_FOUND)
 
 
 @blueprint.get("/runs")

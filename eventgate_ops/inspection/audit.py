@@ -16,13 +16,19 @@ _COUNTS = {
 }
 
 
+def counts_text(result: dict[str, Any]) -> str:
+    return ", ".join(f"{result[key]:,} {label}" for key, label in _COUNTS.items() if result.get(key)) or "nothing"
+
+
 def outcome_text(entry: AuditEntry) -> str:
     """What an entry did, in a few words."""
     detail = entry["detail"]
     if isinstance(result := detail.get("result"), dict):
-        return ", ".join(f"{result[key]:,} {label}" for key, label in _COUNTS.items() if result.get(key)) or "nothing"
+        return counts_text(result)
     if entry["action"] == PURGE:
         return f"after {', '.join(detail['erasures'])}"[:100]
+    if peers := detail.get("peers"):
+        return f"recordId {detail['recordId']}, with the values of {', '.join(peers)}"
     return ", ".join(f"{key} {value}" for key, value in detail.items() if isinstance(value, str | int))[:100]
 
 

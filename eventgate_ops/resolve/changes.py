@@ -17,11 +17,11 @@ import xxhash
 from eventgate import __version__
 from eventgate.store import Catalog, Rows, Scope, Selection, Statement, Store
 from eventgate.support.errors import InvalidInput, RunFailed
+from eventgate_ops.inspection.record_search import UnknownRecord
 from eventgate_ops.inspection.status import store_status
 from eventgate_ops.render.masking import Masking
+from eventgate_ops.resolve.refusals import AlreadySettled, ReferenceUsed, SetChanged
 
-LISTED = 100
-"""A result counts every record, and names this many of each kind."""
 _ACTIONS = ("replay", "discard", "erase")
 
 
@@ -52,6 +52,8 @@ class PlannedChange:
     after: Catalog | None = None
     event_ids: Callable[[], Iterable[pa.Array]] | None = None
     """The events that it rests on, so that records of other events leave it right. None if it rests on them all."""
+    preview: Callable[[], dict[str, Any]] = dict
+    """What a preview adds to the result, such as values."""
 
 
 class Digest:
@@ -90,25 +92,32 @@ def carry_out(
             return plan(catalog)
 
     if approval is None:
-        result = planned(store.existing()).result
-        return {"applied": False, **result, "dataflowUnawareUntil": _unaware_until(store)}
+        change = planned(store.existing())
+        return {"applied": False, **change.result, **change.preview(), "dataflowUnawareUntil": _unaware_until(store)}
     untimed = asdict(replace(selection, since=None, until=None))
     filters = {name: sorted(set(given)) if isinstance(given, tuple) else given for name, given in untimed.items()}
     asked = hashlib.sha256(json.dumps([action, filters, request], sort_keys=True).encode()).hexdigest()
 
-    def attempt(catalog: Catalog) -> dict[str, Any]:
+    def repeat() -> dict[str, Any] | None:
         for first in store.audit.entries(actions=_ACTIONS, reference=approval.reference, limit=1):
             detail = first["detail"]
             same = detail["request"] == asked and approval.expect in (None, detail["result"]["digest"])
             if not same or not _same_period(store, selection, first):
-                raise InvalidInput(
-                    f"the reference {approval.reference} was used for another set, in {first['actor']}'s "
-                    f"{first['action']} of {first['at']:%Y-%m-%d %H:%M:%S}Z; give a new --reference"
-                )
+                raise ReferenceUsed(first)
             return _applied(detail["result"], first, repeated=True)
-        change = planned(catalog)
-        if approval.expect not in (None, change.result["digest"]):
-            raise InvalidInput("the set has changed since that preview, so nothing was done; preview it again")
+        return None
+
+    def attempt(catalog: Catalog) -> dict[str, Any]:
+        if done := repeat():
+            return done
+        try:
+            change = planned(catalog)
+            if approval.expect not in (None, change.result["digest"]):
+                raise SetChanged
+        except InvalidInput:
+            if done := repeat():  # the same request, sent twice, has committed while this one was planned
+                return done
+            raise
         detail = {
             "request": asked,
             "selection": _described(selection, Masking.of(catalog)),
@@ -192,9 +201,8 @@ def already_settled(store: Store, record_ids: pa.Array, usable: Sequence[str]) -
     named = record_ids.unique()
     found = store.states.of_records(pa.table({"record_id": named}))
     if len(unknown := named.filter(pc.invert(pc.is_in(named, found["record_id"].cast(pa.string()).combine_chunks())))):
-        raise InvalidInput(f"the store has no record {unknown[0]}; `eventgate rejections` lists the open ones")
+        raise UnknownRecord(unknown[0].as_py())
     settled = found.filter(pc.invert(pc.is_in(found["state"], pa.array(usable))))
     if len(settled) == len(found):
-        record, state = settled["record_id"][0], settled["state"][0]
-        raise InvalidInput(f"the state of record {record} is already {state}; `eventgate evidence {record}` says more")
+        raise AlreadySettled(settled["record_id"][0].as_py(), settled["state"][0].as_py())
     return settled["record_id"].to_pylist()

@@ -1,6 +1,7 @@
 """Closes records for good."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 import pyarrow as pa
@@ -10,9 +11,13 @@ from eventgate.contract.reasons import CONFLICT, catalogue
 from eventgate.store import Catalog, Selection, Store
 from eventgate.support.arrays import mask
 from eventgate.support.scratch import scratch_folder
+from eventgate.support.staging import read_all, stage
 from eventgate_ops.render.masking import Masking
-from eventgate_ops.resolve.changes import LISTED, Approval, Digest, PlannedChange, already_settled, carry_out
+from eventgate_ops.resolve.changes import Approval, Digest, PlannedChange, already_settled, carry_out
+from eventgate_ops.resolve.listing import KEYS, LISTED, Listing
+from eventgate_ops.resolve.preview import Preview
 from eventgate_ops.resolve.resolutions import StagedRows, resolution_rows
+from eventgate_ops.resolve.totals_effect import TotalsEffect
 
 
 def discard(store: Store, selection: Selection, *, approval: Approval | None = None) -> dict[str, Any]:
@@ -23,9 +28,10 @@ def discard(store: Store, selection: Selection, *, approval: Approval | None = N
     def plan(catalog: Catalog) -> PlannedChange:
         settled = already_settled(store, named, ["rejected", "accepted", "duplicate"])
         digest, rows, masking = Digest("discard"), StagedRows(folder), Masking.of(catalog)
+        listed, totals = Listing("was"), TotalsEffect(masking)
         states: Counter[str] = Counter()
-        listed: list[dict[str, Any]] = []
         events: list[pa.Array] = []
+        others: list[str] = []
         for piece in store.groups.fates(selection):
             events.append(piece["event_id"].cast(pa.string()).unique())
             goes = mask(piece["goes"])
@@ -33,26 +39,45 @@ def discard(store: Store, selection: Selection, *, approval: Approval | None = N
             digest.add(going.select(["record_id", "event_id", "fingerprint", "state"]))
             digest.add(staying.select(["record_id", "fingerprint", "state"]))
             states.update({pair["values"]: pair["counts"] for pair in going["state"].value_counts().to_pylist()})
-            first = going.take(pc.sort_indices(going, [("state", "ascending"), ("record_id", "ascending")])[:LISTED])
-            listed = sorted([*listed, *first.to_pylist()], key=lambda row: (row["state"], row["record_id"]))[:LISTED]
+            listed.add(going, was=going["state"])
             if approval:
                 rows.add("resolutions", resolution_rows(going, "discarded", approval))
                 rows.add("resolutions", _kept_open(staying.filter(mask(staying["next_in_line"])), catalog, approval))
+            else:
+                totals.add_stored(going.filter(pc.field("state") == "accepted"), -1)
+                others.append(stage(folder, "staying", [staying.select([*KEYS, "state"])]))
         result = {
             "digest": str(digest),
             "discardedRecords": states.total(),
             "withdrawnEvents": states["accepted"],
             "withdrawnDuplicates": states["duplicate"],
-            "records": [
-                {"recordId": row["record_id"], "eventId": masking.event_id(row["event_id"]), "was": row["state"]}
-                for row in listed
-            ],
+            "records": listed.named(masking),
             "alreadySettled": settled[:LISTED],
         }
-        return PlannedChange(result, rows.readers(catalog), event_ids=lambda: events)
+
+        def preview() -> dict[str, Any]:
+            remains, remaining = _remains(listed, read_all(others))
+            shown = Preview(store, catalog, catalog.contract, masking).of(totals, [listed, remaining])
+            return {"remains": remains, "remaining": remaining.named(masking), **shown}
+
+        return PlannedChange(result, rows.readers(catalog), event_ids=lambda: events, preview=preview)
 
     with scratch_folder() as folder:
         return carry_out(store, "discard", plan, approval, selection, {}, named)
+
+
+def _remains(listed: Listing, staying: Iterable[pa.RecordBatch]) -> tuple[dict[str, dict[str, int]], Listing]:
+    """For each listed record that has an event, how many of its others stay, by state; and those that are no copies."""
+    events = {row["record_id"]: row["event_id"] for row in listed.rows if row["event_id"] is not None}
+    wanted, remaining = pa.array(list(events.values()), pa.string()), Listing("state")
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for batch in staying:
+        rows = pa.Table.from_batches([batch]).filter(pc.field("event_id").isin(wanted))
+        for group in rows.group_by(["event_id", "state"]).aggregate([([], "count_all")]).to_pylist():
+            counts[group["event_id"]][group["state"]] += group["count_all"]
+        rows = rows.filter(pc.field("state") != "duplicate")
+        remaining.add(rows, state=rows["state"])
+    return {record: dict(sorted(counts[event].items())) for record, event in events.items()}, remaining
 
 
 def _kept_open(overlaps: pa.Table, catalog: Catalog, approval: Approval) -> pa.Table:

@@ -15,9 +15,10 @@ from eventgate.store import Catalog, Selection, Statement, Store
 from eventgate.support.durations import parse_duration
 from eventgate.support.errors import InvalidInput
 from eventgate_ops.render.masking import Masking
-from eventgate_ops.resolve.changes import LISTED, Approval, Digest, PlannedChange, carry_out
+from eventgate_ops.resolve.changes import Approval, Digest, PlannedChange, carry_out
 from eventgate_ops.resolve.erasure_search import ErasureSearch, Found
 from eventgate_ops.resolve.field_history import FieldHistory
+from eventgate_ops.resolve.listing import LISTED
 from eventgate_ops.resolve.purge import purge
 from eventgate_ops.resolve.subjects import subjects_of
 

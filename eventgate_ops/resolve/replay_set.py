@@ -30,6 +30,8 @@ _OWN = pa.schema(
         ("run_id", pa.string()),
         ("was_event", pa.string()),
         ("was_value", pa.binary()),
+        ("was_reasons", pa.list_(pa.string())),
+        ("was_owner", pa.string()),
         ("correction", pa.binary()),  # only one that this replay brings
         ("stored", pa.bool_()),  # there is no payload, but a row in `accepted`
         ("erased", pa.bool_()),  # there is neither
@@ -46,6 +48,8 @@ class ReplaySet:
     corrections: pa.Table
     folder: str
     size: int = 0
+    asked_for: int = 0
+    """The others are there because they share an event with one of these."""
     corrected: list[pa.Array] = field(default_factory=list)
     _staged: list[str] = field(default_factory=list)
     _bytes: int = 0
@@ -107,6 +111,7 @@ class ReplaySet:
         entered = []
         for piece in open_records:
             self.size += len(piece)
+            self.asked_for += int(mask(piece["asked_for"]).sum())
             for rows in map(self._checked, with_payloads(piece, self.secret, self.contract)):
                 self._staged.append(stage(self.folder, "checked", [rows], self.secret))
                 self._bytes += rows.nbytes
@@ -141,9 +146,8 @@ class ReplaySet:
         if self.catalog.has_other_version(self.contract):
             checked = self._looked_at_again(checked, stored[checked["line"].to_numpy()])
         origin = rows.select(_OWN.field("origin").type.names).to_struct_array()
-        own = pa.table(
-            [origin, rows["run_id"], rows["event_id"], rows["fingerprint"], new, stored, unread & ~stored], _OWN.names
-        ).cast(_OWN)
+        before = rows.select(["run_id", "event_id", "fingerprint", "reasons", "owner"]).columns
+        own = pa.table([origin, *before, new, stored, unread & ~stored], _OWN.names).cast(_OWN)
         # No rejection is written again, so the evidence need not be staged.
         blank = {"payload": pa.repeat(b"", len(rows))} | dict.fromkeys(
             ("attributes", "read_as"), pa.nulls(len(rows), pa.string())

@@ -24,5 +24,11 @@ def summary(run: Run) -> dict[str, Any]:
         "errors": [
             f"[attempt {change.attempt}] [after {change.at:%Y-%m-%dT%H:%M:%SZ}] {change.error}" for change in failures
         ],
+        "files": run.detail.get("files") or _inputs(run),
         "detail": run.detail,
     }
+
+
+def _inputs(run: Run) -> list[str]:
+    """What a run that has loaded nothing was given. The request holds each name's bytes as Latin-1."""
+    return [name.encode("latin-1").decode(errors="replace") for name in run.request.get("inputs", ())]

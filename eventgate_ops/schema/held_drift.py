@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from eventgate.contract import Contract
-from eventgate.contract.reasons import SCHEMA, UNKNOWN_KEY, UNKNOWN_VARIANT, catalogue
+from eventgate.contract.reasons import ENVELOPE, SHAPE, SIZE, SYNTAX
 from eventgate.fields import places_of
 from eventgate.formats.records import make_records
-from eventgate.store import Catalog, Scope, Store
+from eventgate.store import Scope, Store
 from eventgate.store.questions.evidence import Payload
 from eventgate.store.questions.rejections import ReasonsSample
 from eventgate_ops.render.masking import Masking
@@ -19,6 +19,8 @@ from eventgate_ops.schema.observation import NEW, REMOVED, new_columns, observe
 
 SAMPLE_RECORDS = 2_000
 _GROUPS, _PER_GROUP, _SAMPLE_BYTES, _LATEST_ACCEPTED = 100, 500, 8 << 20, 1_000
+_WITHOUT_FIELDS = {fault.kind for fault in (ENVELOPE, SHAPE, SIZE, SYNTAX)}
+"""A record that is held for any other reason, such as a rule, may also have a new key."""
 
 
 def held_drift(store: Store, contract: Contract | None = None, scope: Scope | None = None) -> dict[str, Any]:
@@ -32,8 +34,7 @@ def held_drift(store: Store, contract: Contract | None = None, scope: Scope | No
         catalog = store.existing()
         contract, secret = contract or catalog.contract, catalog.secret(contract)
         every, total = store.rejections.sample(scope, sets=_GROUPS, ids_of_each=_PER_GROUP)
-        codes = _shape_codes(catalog)
-        groups = [group for group in every if codes.intersection(group.codes)]
+        groups = [group for group in every if _WITHOUT_FIELDS.isdisjoint(group.codes)]
         share = SAMPLE_RECORDS // max(1, len(groups))
         group_of = {record: number for number, group in enumerate(groups) for record in group.ids[:share]}
         sample = store.evidence.sample(list(group_of), scope, secret, max_bytes=_SAMPLE_BYTES)
@@ -56,16 +57,6 @@ def held_drift(store: Store, contract: Contract | None = None, scope: Scope | No
         recordsRead=len(sample),
         sampled=bool(passed_over) or len(sample) < sum(group.records for group in groups),
     )
-
-
-def _shape_codes(catalog: Catalog) -> set[str]:
-    """The reasons that a change of shape can give, in any version."""
-    return {SCHEMA.kind, UNKNOWN_KEY.kind, UNKNOWN_VARIANT.kind} | {
-        reason.code
-        for version in catalog.versions
-        for fault, reason in catalogue(version.contract).items()
-        if fault.kind == "format"
-    }
 
 
 def _held(

@@ -1,6 +1,6 @@
 """The accepted events, as consumers read them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from eventgate.fields import Field
 from eventgate.store.catalog import Catalog
 from eventgate.store.database import Query
-from eventgate.store.questions.parts import Questions
+from eventgate.store.questions.parts import Questions, days_of
 from eventgate.store.scope import Scope
-from eventgate.store.views import totals_columns, totals_groups
+from eventgate.store.views import totals_columns, totals_groups, value_sql
 from eventgate.support.errors import RunFailed
 from eventgate.support.exact_sums import add_up, is_finite, is_overflow
 from eventgate.support.secret import NoSecret
@@ -29,6 +29,10 @@ WITH known AS (
 )
 SELECT k.event_id, CASE k.standing WHEN 2 THEN 'outside-slice' WHEN 1 THEN 'quarantined' ELSE 'discarded' END AS state,
   h.reasons FROM known AS k LEFT JOIN held AS h ON h.event_id = k.event_id"""
+
+_VALUES = """
+SELECT %s FROM {accepted} AS a JOIN {wanted} AS w ON w.record_id = a._record_id AND w.fingerprint = a._fingerprint
+WHERE TRUE QUALIFY ROW_NUMBER() OVER (PARTITION BY a._record_id ORDER BY a._judged_at) = 1"""
 
 
 class TotalsLine(NamedTuple):
@@ -85,6 +89,16 @@ class Events(Questions):
             TotalsLine(day, dict(zip(by, values, strict=True)), disputed, events, total)
             for day, *values, disputed, events, total in add_up(pieces)
         ]
+
+    def values_of(self, catalog: Catalog, records: "pa.Table", fields: Sequence[Field]) -> "pa.Table":
+        """As `events` would show them. The records have `record_id`, `fingerprint` and `received_at`."""
+        import pyarrow as pa
+
+        database, syntax = self._database, self._database.syntax
+        columns = ", ".join(f"{value_sql(catalog, field, syntax)} AS {syntax.quote(field.column)}" for field in fields)
+        wanted = {"wanted": records.select(["record_id", "fingerprint"])}
+        rows = database.arrow(_VALUES % columns, tables=wanted, scope=days_of(database, records), catalog=catalog)
+        return rows.cast(pa.schema([(field.column, field.column_type.arrow()) for field in fields]))
 
     def read(self, extract: Extract) -> Iterator["pa.Table"]:
         """In pieces, with the fields' own column types."""

@@ -14,6 +14,7 @@ from eventgate.store.questions.parts import (
     EVIDENCE_COLUMNS,
     Questions,
     chosen,
+    days_of,
     days_with,
     days_with_open_evidence,
     evidence_joins,
@@ -22,14 +23,19 @@ from eventgate.store.scope import Scope
 from eventgate.store.selection import Selection
 from eventgate.support.secret import NoSecret
 
-# The record itself comes first, and then those that say most: the accepted one, and the open ones.
+# The record itself has the first place, and then those that say most: the accepted one, and the open ones. Copies and
+# invalid records give way to the first record of each value, so that no number of them hides a difference.
 _GROUP = """
-WITH members AS (
-  SELECT *, COUNT(*) OVER () AS group_size,
+WITH placed AS (
+  SELECT *, COUNT(*) OVER () AS group_size, COUNT(fingerprint) OVER (PARTITION BY fingerprint) AS of_value,
     CASE WHEN record_id = @id THEN 0 WHEN state = 'accepted' THEN 1 WHEN state = 'rejected' THEN 2 ELSE 3 END AS place
-  FROM {records} WHERE record_id = @id OR event_id = @event ORDER BY place, record_id LIMIT %d
-)
-SELECT o.record_id, o.event_id, o.state, o.fingerprint, o.received_at, o.run_id, o.group_size, o.place,
+  FROM {records} WHERE record_id = @id OR event_id = @event
+), ranked AS (
+  SELECT *, CASE WHEN place = 0 THEN 0 WHEN fingerprint IS NULL THEN 2
+    WHEN ROW_NUMBER() OVER (PARTITION BY fingerprint ORDER BY place, record_id) = 1 OR place = 1 THEN 1
+    ELSE 3 END AS turn FROM placed
+), members AS (SELECT * FROM ranked ORDER BY turn, place, record_id LIMIT %d)
+SELECT o.record_id, o.event_id, o.state, o.fingerprint, o.received_at, o.run_id, o.group_size, o.of_value, o.place,
   j.source, j.payload_sha256, j.contract_version, j.reasons, j.details, j.owner, %s
 FROM members AS o %s"""
 _OPEN = "SELECT record_id, reasons, details, owner FROM {open_rejections} WHERE record_id = @id OR event_id = @event"
@@ -74,7 +80,10 @@ class RecordFile(NamedTuple):
     """All that the store has on one record."""
 
     group: pa.Table
-    """It and others of its event, with evidence, their first findings, `group_size`, and a `place` to sort by."""
+    """It and others of its event, with evidence, their first findings, `group_size`, and a `place` to sort by.
+
+    `of_value` is the number of records with a row's value, or 0 if it is invalid.
+    """
     findings: dict[str, Findings]
     """Of those that are open, by record id."""
     accepted: dict[bytes, dict[str, Any]]
@@ -106,6 +115,19 @@ class Evidence(Questions):
             {row["_fingerprint"]: row for row in database.rows(_STORED, params, scope=scope)},
             database.typed(Resolution, _RESOLUTIONS, params, scope=scope),
         )
+
+    def of_records(self, records: pa.Table) -> Iterator[pa.Table]:
+        """`record_id` with evidence, for a few records in any state, given by `record_id` and `received_at`."""
+        database = self._database
+        joins = evidence_joins(database, days_of(database, records).days)
+        sql = f"SELECT o.record_id, {EVIDENCE_COLUMNS} FROM {{wanted}} AS o {joins}"
+        return database.batches(sql, tables={"wanted": records.select(["record_id"])}, long_rows=True)
+
+    def accepted_rows(self, records: pa.Table) -> dict[bytes, dict[str, Any]]:
+        """Their rows of `accepted`, by fingerprint."""
+        sql = "SELECT * FROM {accepted} WHERE _record_id IN (SELECT record_id FROM {wanted})"
+        wanted, scope = {"wanted": records.select(["record_id"])}, days_of(self._database, records)
+        return {row["_fingerprint"]: row for row in self._database.rows(sql, tables=wanted, scope=scope)}
 
     def of_selection(self, selection: Selection) -> Iterator[pa.Table]:
         """Open rejections with evidence, oldest first: `record_id`, `event_id` and `reasons`."""

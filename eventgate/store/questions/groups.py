@@ -1,7 +1,7 @@
 """Whole event groups, for replay and discard.
 
 *Open records* come in pieces, with evidence (see `evidence`) and `record_id`, `event_id`, `fingerprint`, `received_at`,
-`run_id`, `source`, `payload_sha256` and `judged_at`.
+`run_id`, `reasons`, `owner`, `source`, `payload_sha256`, `judged_at`, and `asked_for` unless only their event was.
 """
 
 from collections.abc import Iterator
@@ -51,34 +51,36 @@ class Groups(Questions):
     def open_with(self, selection: Selection) -> Iterator[pa.Table]:
         """The selected open records, and the other open records of their events."""
         database = self._database
-        where, params = chosen(selection, database.syntax)
+        asked, params = chosen(selection, database.syntax)
         if selection == Selection():
-            return self._open(where, params)
-        where = _whole_groups(where)
+            return self._open(asked, asked, params)
+        where = _whole_groups(asked)
         # With a list of a few ids, DuckDB need not read every payload.
         if (selection.records or selection.events) and database.syntax.dialect == "duckdb":
             sql = f"SELECT o.record_id FROM {{open_rejections}} AS o WHERE {where} LIMIT {_FEW + 1}"
             if 0 < len(found := database.rows(sql, params)) <= _FEW:
-                where, params = chosen(Selection(records=tuple(row["record_id"] for row in found)), database.syntax)
-        return self._open(where, params)
+                ids = {f"found_{place}": row["record_id"] for place, row in enumerate(found)}
+                where, params = f"o.record_id IN ({', '.join(f'@{name}' for name in ids)})", params | ids
+        return self._open(where, asked, params)
 
     def open_with_records(self, record_ids: pa.Table) -> Iterator[pa.Table]:
         """As `open_with`, for any number of ids in the one column `record_id`."""
-        return self._open(_whole_groups("o.record_id IN (SELECT record_id FROM {named})"), {}, named=record_ids)
+        asked = "o.record_id IN (SELECT record_id FROM {named})"
+        return self._open(_whole_groups(asked), asked, {}, named=record_ids)
 
     def open_of_events(self, event_ids: pa.Table) -> Iterator[pa.Table]:
         """The open records of the ids in the one column `event_id`."""
         with Nearby(self._database).events(event_ids) as near:
-            yield from self._open("o.event_id IN (SELECT event_id FROM {wanted})", {}, near)
+            yield from self._open("o.event_id IN (SELECT event_id FROM {wanted})", "FALSE", {}, near)
 
     def _open(
-        self, where: str, params: dict[str, Any], near: Near | None = None, **tables: pa.Table
+        self, where: str, asked: str, params: dict[str, Any], near: Near | None = None, **tables: pa.Table
     ) -> Iterator[pa.Table]:
         database, near = self._database, near or Nearby(self._database).current
         joins = evidence_joins(database, days_with_open_evidence(database, near.scope))
         sql = f"""
 SELECT o.record_id, o.event_id, o.fingerprint, o.received_at, o.run_id, j.source, j.payload_sha256, j.judged_at,
-  {EVIDENCE_COLUMNS}
+  o.reasons, o.owner, ({asked}) AS asked_for, {EVIDENCE_COLUMNS}
 FROM {{open_rejections}} AS o {joins} WHERE {near.whole("o")} AND ({where})"""
         return database.batches(sql, params, long_rows=True, **near.options(**tables))
 

@@ -3,12 +3,15 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from eventgate.store.database import Database
 from eventgate.store.scope import Scope, on_days
 from eventgate.store.selection import Selection
 from eventgate.support.sql import SqlSyntax
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 EVIDENCE_COLUMNS = "j.payload, j.payload_uri, j.attributes, j.read_as, c.correction, j.record_id IS NULL AS no_payload"
 """`no_payload` marks a record that was never rejected by a gate, whose evidence is its row in `accepted`."""
@@ -39,6 +42,13 @@ def days_with(database: Database, sql: str, params: dict[str, Any], scope: Scope
     return frozenset(row["day"] for row in rows)
 
 
+def days_of(database: Database, records: "pa.Table") -> Scope:
+    """The days of the column `received_at`, likewise."""
+    if not database.capabilities.bills_bytes:
+        return Scope()
+    return Scope(days=frozenset(time.date() for time in records["received_at"].unique().to_pylist()))
+
+
 def days_with_open_evidence(database: Database, scope: Scope) -> frozenset[date] | None:
     """A record that a replay accepted is open again if it turns out to be an overlap."""
     sql = """
@@ -48,9 +58,9 @@ UNION ALL SELECT received_at FROM {latest_resolutions} WHERE state IN ('rejected
 
 
 def delivered(syntax: SqlSyntax) -> str:
-    """A condition on a row of `verdicts`: a delivery wrote it, and not a replay, whose run is named in the audit."""
-    replay = syntax.json_text("detail", "$.result.runId")
-    return f"run_id NOT IN (SELECT {replay} FROM {{audit}} WHERE action = 'replay' AND {replay} IS NOT NULL)"
+    """A condition on a row of `verdicts`: a delivery wrote it, and not a change, whose run is named in the audit."""
+    run, judges = syntax.json_text("detail", "$.result.runId"), "action IN ('replay', 'discard')"
+    return f"run_id NOT IN (SELECT {run} FROM {{audit}} WHERE {judges} AND {run} IS NOT NULL)"
 
 
 def chosen(selection: Selection, syntax: SqlSyntax) -> tuple[str, dict[str, Any]]:

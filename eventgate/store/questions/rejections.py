@@ -34,6 +34,22 @@ _WITH_DETAILS = """
 SELECT o.record_id, o.event_id, o.reasons, o.owner, o.source, o.received_at, o.run_id, o.details
 FROM {open_rejections} AS o WHERE %s ORDER BY o.received_at, o.record_id"""
 
+_NAMED = """
+SELECT record_id, event_id, state, received_at FROM (%s) AS known
+WHERE %s ORDER BY record_id = @text OR COALESCE(event_id = @text, FALSE) DESC,
+  LOWER(record_id) = @lower OR COALESCE(LOWER(event_id) = @lower, FALSE) DESC, event_id, state, record_id LIMIT %d"""
+_ANY_STATE = "SELECT record_id, event_id, state, received_at FROM {records}"
+_OPEN_OR_RECENT = f"""
+{_ANY_STATE} WHERE state != 'rejected'
+UNION ALL SELECT record_id, event_id, 'rejected', received_at FROM {{open_rejections}}"""
+
+
+class Named(NamedTuple):
+    record_id: str
+    event_id: str | None
+    state: str
+    received_at: datetime
+
 
 class RejectionKind(NamedTuple):
     """The records that have one owner and one set of reasons."""
@@ -90,6 +106,16 @@ class Rejections(Questions):
         where, params = chosen(selection, self._database.syntax)
         sql = _PAGE % (where, limit, offset)
         return self._database.typed(OpenRejection, sql, params, scope=settled or Scope(since=selection.since))
+
+    def named(self, text: str, *, whole: bool, limit: int, settled: Scope | None = None) -> list[Named]:
+        """Records in any state whose record id or event id is this text, or holds it, in any case. The closest first.
+
+        With `settled`, only the open ones are found of the days that have been settled.
+        """
+        test = "LOWER(%s) = @lower" if whole else "STRPOS(LOWER(%s), @lower) > 0"
+        where = " OR ".join(test % name for name in ("record_id", "event_id"))
+        sql = _NAMED % (_OPEN_OR_RECENT if settled else _ANY_STATE, where, limit)
+        return self._database.typed(Named, sql, {"text": text, "lower": text.lower()}, scope=settled or Scope())
 
     def with_details(self, selection: Selection) -> Iterator["pa.Table"]:
         """All of them, oldest first: the columns of an OpenRejection, and `details`."""

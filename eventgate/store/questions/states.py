@@ -99,8 +99,8 @@ class States(Questions):
         return accepted, held
 
     def of_records(self, record_ids: "pa.Table") -> "pa.Table":
-        """`record_id` and `state`, in order of id, for those of the ids in the one column `record_id` that exist."""
-        sql = "SELECT record_id, state FROM {records} WHERE record_id IN (SELECT record_id FROM {named})"
+        """`record_id`, `event_id` and `state`, by id, for those of the ids in the one column `record_id` that exist."""
+        sql = "SELECT record_id, event_id, state FROM {records} WHERE record_id IN (SELECT record_id FROM {named})"
         return self._database.arrow(
             f"{sql} ORDER BY record_id", **Nearby(self._database).current.options(named=record_ids)
         )

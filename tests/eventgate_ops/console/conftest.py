@@ -1,7 +1,12 @@
 import html
 import re
+import shutil
+import threading
+from contextlib import ExitStack, contextmanager
 
 import pytest
+from playwright.sync_api import sync_playwright
+from werkzeug.serving import make_server
 
 from eventgate.store import open_store
 from eventgate_ops.console.app import create_app
@@ -10,6 +15,14 @@ from tests.support import ROOT, deliver
 
 OWN = {"Origin": "http://localhost"}
 PAGES = ("/", "/rejections", "/record?id=r4", "/runs", "/drift", "/audit")
+OFFLINE = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
 
 
 def with_drill(address):
@@ -23,6 +36,55 @@ def with_drill(address):
 @pytest.fixture
 def store(tmp_path):
     return with_drill(str(tmp_path / "store.duckdb"))
+
+
+@pytest.fixture(scope="package")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not on PATH")
+    # Playwright turns off the cache from which a person's browser restores a page on Back.
+    options = {"executable_path": chromium, "args": OFFLINE, "ignore_default_args": ["--disable-back-forward-cache"]}
+    with sync_playwright() as playwright, playwright.chromium.launch(**options) as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context() as context:
+        yield context.new_page()
+
+
+@contextmanager
+def serving(app):
+    """Gives the port."""
+    with make_server("127.0.0.1", 0, app, threaded=True) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server.port
+        server.shutdown()
+
+
+@pytest.fixture
+def browse(page):
+    """Starts a console on a store and signs the page in. Gives a function that opens a path."""
+    with ExitStack() as servers:
+
+        def start(store, **settings):
+            console = Console(store, "run-team", **settings)
+            root = f"http://127.0.0.1:{servers.enter_context(serving(create_app(console)))}"
+            page.request.get(f"{root}/?token={console.token}", max_redirects=0)
+            return lambda path: page.goto(root + path)
+
+        yield start
+
+
+def follow(page, name):
+    page.get_by_role("link", name=name).first.click()
+
+
+def send(page, reference="INC-1", note="why"):
+    page.get_by_label("Reference").fill(reference)
+    page.get_by_label("Note").fill(note)
+    page.get_by_role("button", name="Apply").click()
 
 
 def signed_in(store, **settings):

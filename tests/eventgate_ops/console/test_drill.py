@@ -3,14 +3,13 @@
 import json
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
 from urllib.parse import urljoin
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from eventgate.store import open_store
 from tests.support import ROOT
@@ -18,14 +17,6 @@ from tests.support import ROOT
 DRILL = (ROOT / "docs/runbook.md").read_text().partition("## The drill")[2]
 START, IN_A_TERMINAL = (block.splitlines() for block in re.findall(r"```sh\n(.*?)```", DRILL, re.DOTALL))
 FIGURES = re.findall(r"^\| \d \|.*\| (\d) \| (\d) \| (\d) \| (\d) \|$", DRILL, re.MULTILINE)
-OFFLINE = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 
 
 @pytest.fixture
@@ -35,14 +26,6 @@ def gated(eventgate, tmp_path, monkeypatch):
     monkeypatch.setenv(*export[1].split("="))
     assert eventgate(*run[1:]).status == 0
     return open_store("drill.duckdb")
-
-
-@pytest.fixture
-def page():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not on PATH")
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium, args=OFFLINE) as browser:
-        yield browser.new_context().new_page()
 
 
 @contextmanager
@@ -62,7 +45,7 @@ def assert_finished(store, eventgate):
     assert eventgate("status", "--json").json["quarantinedRecords"] == 0
     assert eventgate("verify").status == 0
     actions = [entry["action"] for entry in eventgate("audit", "--json").json["entries"]]
-    assert sorted(actions) == ["discard", "discard", "replay", "replay", "view-evidence"]
+    assert sorted(actions) == ["discard", "discard", "replay", "view-evidence"]
 
 
 def test_the_drill_in_a_browser(gated, page, eventgate):
@@ -105,21 +88,17 @@ def test_the_drill_in_a_browser(gated, page, eventgate):
 
         open_record("event-conflict")
         expect(page.locator(".differs td")).to_have_text(["30.00", "300.00"])
-        page.get_by_role("link", name="Discard this one").nth(1).click()
+        follow("Keep this value")
         apply(3)
-
-        follow("Back to the event")
-        follow("Replay the event")
-        apply(4)
 
         open_record("payload-syntax")
         page.get_by_role("button", name="Show unmasked").click()
         expect(page.locator("pre")).to_have_text('<script>alert("this is not JSON")</script>')
         follow("Discard")
-        apply(5)
+        apply(4)
 
         follow("Audit")
-        expect(page.locator("tbody tr")).to_have_count(5)
+        expect(page.locator("tbody tr")).to_have_count(4)
     assert complaints == []
     assert [other for other in requested if not other.startswith(urljoin(url, "/"))] == []
     assert_finished(gated, eventgate)

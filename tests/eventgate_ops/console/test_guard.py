@@ -44,6 +44,25 @@ def test_a_page_on_another_port_cannot_start_queries(store):
     assert signed_in(store).get("/", headers={"Sec-Fetch-Site": "same-site"}).status_code == 403
 
 
+@pytest.mark.parametrize("header", [("Sec-Fetch-Dest", "image"), ("Origin", "http://localhost:81")])
+def test_only_a_link_may_bring_the_token_from_another_port(store, header):
+    console, headers = Console(store, "run-team"), {"Sec-Fetch-Site": "same-site", "Sec-Fetch-Dest": "document"}
+    client = create_app(console).test_client()
+    assert client.get(f"/?token={console.token}", headers=headers | dict([header])).status_code == 403
+    entered = client.get(f"/runs?token={console.token}", headers=headers)
+    assert entered.status_code == 200 and "run-team" not in entered.text
+
+
+def test_an_unmasked_page_is_handed_out_once_and_only_with_the_cookie(store):
+    client = signed_in(store)
+    sent = client.post("/record?id=r8", headers=OWN | {"Sec-Fetch-Mode": "navigate"})
+    assert (sent.status_code, sent.headers["Cache-Control"]) == (303, "no-store")
+    assert client.application.test_client().get(sent.location).status_code == 403
+    shown, again = client.get(sent.location), client.get(sent.location)
+    assert "not JSON" in shown.text and "not JSON" not in again.text
+    assert shown.headers["Content-Security-Policy"] == again.headers["Content-Security-Policy"]
+
+
 def test_every_answer_forbids_scripts_and_caching(store):
     client = signed_in(store)
     for path in (*PAGES, "/nowhere"):

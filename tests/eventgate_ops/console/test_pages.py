@@ -50,7 +50,7 @@ def test_since_bounds_what_is_shown_and_what_all_means(store):
     assert states(store)["old"] == "rejected"
 
 
-@pytest.mark.parametrize("path", ["/record?id=none", "/rejections?since=soon", "/discard", "/discard?record="])
+@pytest.mark.parametrize("path", ["/record?id=none", "/discard?since=soon", "/discard", "/discard?record="])
 def test_bad_input_gets_a_message(store, path):
     response = signed_in(store).get(path)
     assert response.status_code == 400 and "That cannot be done" in response.text
@@ -123,7 +123,8 @@ def test_hostile_text_stays_text_on_every_page(tmp_path):
         apply(client, client.get("/discard?record=r6"), reference=hostile, note=hostile),
         *map(client.get, ("/rejections", "/record?id=r4", "/drift", "/audit", "/replay?all=1", "/discard?all=1")),
         client.post("/record?id=r5", headers=OWN),
-        client.get("/record", query_string={"id": hostile}),
+        client.get("/record", query_string={"id": hostile}, follow_redirects=True),
+        client.get("/record", query_string={"id": f"{hostile}?"}),
     ]
     for response in shown:
         assert "<img" not in response.text and "\u202e" not in response.text, response.request.path
