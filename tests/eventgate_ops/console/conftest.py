@@ -22,6 +22,7 @@ OFFLINE = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
+    "--process-per-site",
 ]
 
 
@@ -39,19 +40,25 @@ def store(tmp_path):
 
 
 @pytest.fixture(scope="package")
-def browser():
+def tab():
+    """One for all tests, since a new one costs more than most of them."""
     if not (chromium := shutil.which("chromium")):
         pytest.skip("chromium is not on PATH")
     # Playwright turns off the cache from which a person's browser restores a page on Back.
     options = {"executable_path": chromium, "args": OFFLINE, "ignore_default_args": ["--disable-back-forward-cache"]}
     with sync_playwright() as playwright, playwright.chromium.launch(**options) as browser:
-        yield browser
+        context = browser.new_context()
+        context.set_default_timeout(120_000)  # for the emulator
+        yield context.new_page()
 
 
 @pytest.fixture
-def page(browser):
-    with browser.new_context() as context:
-        yield context.new_page()
+def page(tab):
+    yield tab
+    for other in tab.context.pages[1:]:
+        other.close()
+    tab.context.clear_cookies()
+    tab.set_viewport_size({"width": 1280, "height": 720})
 
 
 @contextmanager

@@ -23,7 +23,6 @@ def test_the_pages_and_a_change_on_bigquery_with_max_bytes(bigquery, pubsub, pag
     ):
         url = json.loads(b"".join(console.stdout.readline() for _ in range(3)))["url"]
         wait_until(lambda: count(store) == 2, stream)
-        page.set_default_timeout(120_000)
         assert page.goto(url).ok
         for path in ("/runs", "/drift", "/rejections?search=A", f"/record?id={right}"):
             assert page.goto(urljoin(url, path)).ok, path

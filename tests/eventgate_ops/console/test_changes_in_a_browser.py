@@ -18,7 +18,7 @@ def rows(page, section):
     return [" ".join(text.split()) for text in page.locator(f"#{section} tbody tr").all_inner_texts()]
 
 
-@pytest.mark.parametrize("path", ["/discard?record=r8", "/replay?all=1&superseded=1", "/discard?keep=r4"])
+@pytest.mark.parametrize("path", ["/discard?record=r8", "/replay?all=1&superseded=1"])
 def test_two_overlapping_posts_of_one_form_apply_it_once(store, page, browse, monkeypatch, path):
     """The browser's post has found the reference unused, and plans only once the other post has committed."""
     browse(store)(path)

@@ -48,6 +48,13 @@ def assert_finished(store, eventgate):
     assert sorted(actions) == ["discard", "discard", "replay", "view-evidence"]
 
 
+@pytest.fixture
+def page(tab):
+    """In a context of its own, for the listeners."""
+    with tab.context.browser.new_context() as context:
+        yield context.new_page()
+
+
 def test_the_drill_in_a_browser(gated, page, eventgate):
     requested, complaints = [], []
     page.context.on("request", lambda request: requested.append(request.url))

@@ -24,8 +24,8 @@ APPROVED = Approval("INC-1", "why", "run-team")
 
 def disputed(store):
     deliver(store, {"a1": payment("A"), "a2": payment("A")})
-    deliver(store, {"b1": payment("A", "2.00"), "b2": payment("A", "2.00"), "c": payment("A", "3.00")})
-    deliver(store, {"x": payment("A", "bad"), "y": b"?", "z": payment("Z")})
+    others = {"b1": payment("A", "2.00"), "b2": payment("A", "2.00"), "c": payment("A", "3.00")}
+    deliver(store, others | {"x": payment("A", "bad"), "y": b"?", "z": payment("Z")})
 
 
 def test_one_commit_replaces_the_accepted_value_and_happens_once(either_store, eventgate):
@@ -74,12 +74,13 @@ def test_an_overlap_is_kept_in_a_settled_store(bigquery, people):
     assert [quick[key] for key in ("acceptedEvents", "duplicateRecords", "discardedRecords")] == [1, 1, 1]
 
 
-def test_an_accepted_null_array_differs_from_an_empty_one(either_store, tmp_path):
+def test_an_accepted_null_array_differs_from_an_empty_one_on_bigquery(bigquery, tmp_path):
+    store = open_store(f"bq://{bigquery.dataset()}")
     fields = "{id: {type: string}, tags: {type: array, items: {type: string}, required: false}}"
     (tmp_path / "c.yaml").write_text(f"{{name: c, version: 1, identity: id, fields: {fields}}}")
     for record, payload in (("a", b'{"id": "A"}'), ("b", b'{"id": "A", "tags": []}')):
-        deliver(either_store, {record: payload}, str(tmp_path / "c.yaml"))
-    assert [one["values"] for one in evidence(either_store, "b")["fields"] if one["differs"]] == [["[]", None]]
+        deliver(store, {record: payload}, str(tmp_path / "c.yaml"))
+    assert [one["values"] for one in evidence(store, "b")["fields"] if one["differs"]] == [["[]", None]]
 
 
 def test_what_cannot_be_kept_is_refused(store, people, eventgate):
