@@ -5,7 +5,7 @@ accepted fingerprint, and the verdict function then finds it a duplicate.
 """
 
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
@@ -117,6 +117,8 @@ def _resent(contract: Contract, records: pa.Table, version: StoredVersion, accep
     )
     then = check(_lenient(version.contract, contract), numbered.cast(RECORDS)).sort_by("line")
     matched = mask(pc.equal(then["fingerprint"], accepted["_fingerprint"]))
+    if _compares_nothing_new(contract, version.contract):  # so it does not matter what has been erased from the row
+        return matched
     resent = matched & _reads_only_payload_anew(contract, version.contract)
     resent &= mask(pc.equal(then["extra"].fill_null(""), accepted["_extra"].fill_null("")))
     unsure = np.flatnonzero(matched & ~resent)
@@ -156,14 +158,21 @@ def _unchecked(spec: FieldSpec) -> FieldSpec:
 
 def _reads_only_payload_anew(new: Contract, old: Contract) -> bool:
     """Whether all that `new` compares is in the fingerprint or the unknown keys of `old`. Equal ones then settle it."""
+    attributes = {place for place in _places(new, compared=True) if place[2]}
+    ignored = _places(old, compared=False)
+    return attributes <= _places(old, compared=True) and ignored <= _places(new, compared=False)
 
-    def places(contract: Contract, *, compared: bool) -> Iterator[tuple[str, tuple[Any, ...], str | None]]:
-        fields = (field for top in contract.fields for field in top.walk() if field.spec.compare == compared)
-        return ((field.label, (field.path, *field.other_paths), field.spec.attribute) for field in fields)
 
-    attributes = {place for place in places(new, compared=True) if place[2]}
-    ignored = set(places(old, compared=False))
-    return attributes <= set(places(old, compared=True)) and ignored <= set(places(new, compared=False))
+def _compares_nothing_new(new: Contract, old: Contract) -> bool:
+    """Whether all that `new` compares is in the fingerprint of `old`."""
+    cases = [(one.by and one.by.label, {(case.name, case.value) for case in one.cases}) for one in (new, old)]
+    return cases[0] == cases[1] and _places(new, compared=True) <= _places(old, compared=True)
+
+
+def _places(contract: Contract, *, compared: bool) -> set[tuple[str, tuple[Any, ...], str | None, bool]]:
+    """An array of objects is told from other fields at its path, since it reads only some keys."""
+    fields = (field for top in contract.fields for field in top.walk() if field.spec.compare == compared)
+    return {(one.label, (one.path, *one.other_paths), one.spec.attribute, bool(one.members)) for one in fields}
 
 
 def _fields_now(contract: Contract, *forms: Contract) -> list[Field]:

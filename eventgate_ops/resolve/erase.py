@@ -55,7 +55,11 @@ def erase(
             waiting += [{"recordId": record_id, "why": why} for record_id in chosen(there)]
             elsewhere |= there.anywhere - chosen(there)
         kept = list(dict.fromkeys(one.field.name for one in subjects if not hides(one.field)))
-        notes = ["The identity is sensitive, and stays in the event ids."] * Masking.of(catalog).hides_event_ids
+        notes = [
+            f"{one.name} stays in the event ids, {'as its hash' if one.spec.protect else 'though it is sensitive'}."
+            for one in catalog.contract.identity
+            if hides(one)
+        ]
         notes += [
             f"{name if kept[1:] else field} is not marked sensitive, so accepted events keep it." for name in kept
         ]
@@ -103,7 +107,7 @@ def erase_unprotected(store: Store, *, approval: Approval | None = None) -> dict
     def plan(catalog: Catalog) -> PlannedChange:
         exposed = [held.field for held in catalog.exposed]
         described = {"versions": catalog.less_protected}
-        notes = ["These records lose their evidence and their unknown keys too, so replay open ones first."]
+        notes = ["These records lose their evidence and their unknown keys too, so replay open ones first.", _GUESSABLE]
         return _clearing(
             store, catalog, store.unprotected.record_ids(catalog), described, notes, [], exposed.__contains__
         )

@@ -81,3 +81,19 @@ def test_migrate_refuses_while_a_job_without_the_protection_runs(bigquery, event
     store.append({"runs": [launch | {"started_at": datetime.now(UTC)}]})
     found = eventgate(*MIGRATE, "--store", store.address, *applying()).json
     assert not found["applied"] and "job-1 may still be writing" in found["refusals"][0]
+
+
+def test_a_resend_is_a_duplicate_after_the_plain_values_are_cleared(store, eventgate):
+    deliver(store, {"a": customer("A", trace="1"), "b": customer("B", trace="2")}, "plain.yaml")
+    eventgate(*MIGRATE, *applying())
+    notes = eventgate("erase", "--unprotected", "--json", *applying("R-clear")).json["notes"]
+    deliver(store, {"again": customer("A", trace="1"), "rival": customer("B", "bob@example.org")}, "second.yaml")
+    assert (states(store)["again"], states(store)["rival"]) == ("duplicate", "rejected")
+    assert any("can be found again by trying" in note for note in notes)
+
+
+def test_a_dry_run_without_the_protection_is_refused_as_the_run_would_be(store, eventgate):
+    deliver(store, {"a": customer("A")}, "second.yaml")
+    write_lines(Path("in.jsonl"), [customer("A")])
+    outcome = eventgate("run", "in.jsonl", "--contract", "plain.yaml", "--dry-run")
+    assert outcome.status == 2 and "version 1 has no secret" in outcome.err

@@ -68,6 +68,7 @@ def test_a_missing_or_wrong_secret_stops_a_command_before_it_writes(store, event
     for command in (
         ("run", "in.jsonl"),
         ("run", "in.jsonl", "--contract", "next.yaml"),
+        ("run", "in.jsonl", "--dry-run"),
         ("stream", "--subscription", "projects/p/subscriptions/s"),
         ("setup", "--contract", "next.yaml"),
         ("migrate", "next.yaml", *applying()),
