@@ -6,6 +6,8 @@ from typing import Any
 
 import pyarrow as pa
 
+from eventgate.contract import Contract
+from eventgate.formats.payloads.column_names import match_columns
 from eventgate.store import Store
 from eventgate.store.questions.evidence import Findings
 from eventgate.support.secret import NoSecret
@@ -61,11 +63,9 @@ def evidence(
         "payload": shown_payload(contract, masking, as_received(own)) if shown else None,
         "payloadBase64": own["payload"] if viewer is not None else None,
         "payloadSha256": own["payload_sha256"],
-        "readAs": _settings(masking, own["read_as"]),
+        "readAs": _settings(contract, masking, own["read_as"]),
         "correction": shown_payload(contract, masking, as_corrected(own)) if shown else None,
-        "attributes": {
-            name: MASK if masking.columns else value for name, value in json.loads(own["attributes"] or "{}").items()
-        },
+        "attributes": masking.attributes(json.loads(own["attributes"] or "{}")),
         "unknownKeys": None if viewer is None else _unknown_keys(secret, record_id, stored.values()),
         "peers": peers,
         "peerCount": own["group_size"] - 1,
@@ -81,10 +81,14 @@ def evidence(
     }
 
 
-def _settings(masking: Masking, read_as: str | None) -> dict[str, Any] | None:
+def _settings(contract: Contract, masking: Masking, read_as: str | None) -> dict[str, Any] | None:
     settings = json.loads(read_as or "null")
     if settings and "partitions" in settings and masking.columns:
         settings["partitions"] = dict.fromkeys(settings["partitions"], MASK)
+    if settings and "header" in settings:
+        header = settings["header"]
+        read = {at for form in contract.forms.values() for at in match_columns(form.fields, header).positions.values()}
+        settings["header"] = [name if at in read else masking.new_key(name) for at, name in enumerate(header)]
     return settings
 
 

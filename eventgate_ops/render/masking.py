@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from eventgate.contract import Contract
 from eventgate.fields import Field
 from eventgate.store import Catalog
 
@@ -21,9 +22,13 @@ class Masking:
 
     @classmethod
     def of(cls, catalog: Catalog) -> "Masking":
-        fields = (field for version in catalog.versions for field in version.contract.fields)
+        return cls.of_versions(catalog.contract, *(version.contract for version in catalog.versions))
+
+    @classmethod
+    def of_versions(cls, contract: Contract, *others: Contract) -> "Masking":
+        fields = (field for version in (contract, *others) for field in version.fields)
         columns = frozenset(field.column.lower() for field in fields if field.sensitive)
-        return cls(columns, any(field.column.lower() in columns for field in catalog.contract.identity))
+        return cls(columns, any(field.column.lower() in columns for field in contract.identity))
 
     def hides(self, field: Field) -> bool:
         return field.column.lower() in self.columns
@@ -34,6 +39,12 @@ class Masking:
     def new_key(self, key: str) -> str:
         """Drift has to name a new field. A key with other signs or many digits may be an address or a number."""
         return MASK if self.columns and not _FIELD_NAME.fullmatch(key) else key
+
+    def attributes(self, attributes: dict[str, Any]) -> dict[str, Any]:
+        if not self.columns:
+            return attributes
+        names = (name if self.new_key(name) == name else f"{MASK} {at}" for at, name in enumerate(attributes, 1))
+        return dict.fromkeys(names, MASK)
 
     def event_id(self, event_id: str | None) -> str | None:
         return MASK if event_id is not None and self.hides_event_ids else event_id

@@ -53,9 +53,10 @@ def _of_file(contract: Contract, file: InputFile) -> tuple[list[Finding], int]:
     first: dict[tuple[str, str], Observation] = {}
     records: Counter[tuple[str, str]] = Counter()
     read = readable = 0
+    masking = Masking.of_versions(contract)
     for index in range(count):
         split = file.splits[index * (len(file.splits) - 1) // max(count - 1, 1)]
-        found, whole = observe(contract, read_split(contract, split, received_at=datetime.now(UTC)), Masking())
+        found, whole = observe(contract, read_split(contract, split, received_at=datetime.now(UTC)), masking)
         read, readable = read + len(whole), readable + int(whole.sum())
         for one in found:
             first.setdefault((one.change, one.name), one)

@@ -163,3 +163,19 @@ def test_other_mistakes_never_quote_the_secret(old, new, mistake):
     with pytest.raises(InvalidInput, match=mistake) as caught:
         parse_contract(PROTECTED.replace(old, new))
     assert SECRET not in str(caught.value)
+
+
+def test_a_value_used_as_a_key_a_column_or_an_attribute_is_masked(store, eventgate):
+    Path("in.csv").write_text("id,email,amount,at,note,ann@example.com\nA,a@b,x,2026-01-01T10:00:00Z,1,1\n")
+    write_lines(Path("keys.jsonl"), [customer("B", **{"ann@example.com": True, "note": 1})])
+    message = {"messageId": "m", "publishTime": "2026-01-01T10:00:00Z", "data": "ew=="}
+    write_lines(Path("m.jsonl"), [json.dumps(message | {"attributes": {"to": "x", "ann@example.com": "y"}}).encode()])
+    eventgate("run", "in.csv", "--contract", "protected.yaml")
+    (row,) = eventgate("rejections", "--json").json["records"]
+    eventgate("run", "m.jsonl", "--envelope", "pubsub")
+
+    assert eventgate("evidence", row["recordId"], "--json").json["readAs"]["header"][-2:] == ["note", "[masked]"]
+    attributes = eventgate("evidence", "m", "--json").json["attributes"]
+    assert "to" in attributes and len(attributes) == 2 and "ann@example.com" not in attributes
+    drift = eventgate("drift", "keys.jsonl").out
+    assert "note" in drift and "ann@example.com" not in drift
