@@ -41,6 +41,7 @@ def discard(
     Example:
       eventgate discard --reason payload-syntax --apply --reference INC-42 --note "test traffic"
     """
+    from eventgate_ops.inspection.stored_ids import with_stored_ids
     from eventgate_ops.resolve import discard as discarding
     from eventgate_ops.resolve import keep as keeping
 
@@ -52,7 +53,7 @@ def discard(
     if selection is None:
         result = keeping.keep(opened, keep or "", approval=approval)
     else:
-        result = discarding.discard(opened, selection, approval=approval)
+        result = discarding.discard(opened, with_stored_ids(opened, selection), approval=approval)
     print_change(result, _print, as_json)
 
 

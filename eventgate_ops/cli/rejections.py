@@ -43,10 +43,12 @@ def rejections(
     """
     from eventgate.store import Selection
     from eventgate_ops.inspection import pending
+    from eventgate_ops.inspection.stored_ids import with_stored_ids
 
     if unmasked and not export:
         raise click.UsageError("--unmasked is for --export; `eventgate evidence RECORD_ID --unmasked` shows one record")
     opened = options.existing_store(store, contract, max_bytes)
+    selection = selection and with_stored_ids(opened, selection)
     with opened.reading():
         settled = None if exact or export else opened.settled.scope(opened.existing())
         found = pending.summary(opened, selection, settled=settled)

@@ -42,6 +42,7 @@ def replay(
       eventgate replay --superseded --apply --reference INC-42 --note "resent at 03:10"
     """
     from eventgate.store import Selection
+    from eventgate_ops.inspection.stored_ids import with_stored_ids
     from eventgate_ops.resolve import replay as replaying
     from eventgate_ops.resolve.corrections import read_corrections
 
@@ -53,6 +54,7 @@ def replay(
     number = int(contract) if contract and contract.isdecimal() else None
     judge_by = load_contract(contract) if contract and number is None else None
     opened = options.existing_store(store, contract if judge_by else None, max_bytes)
+    selection = selection and with_stored_ids(opened, selection)
     if number is not None:
         if not (version := opened.existing().version(number)):
             raise InvalidInput(f"the store has no contract version {number}; give that version's file as --contract")

@@ -24,6 +24,7 @@ from eventgate.support.secret import read_secret
 from eventgate.support.sql import SqlSyntax
 from eventgate_ops.reconcile.reading import Reading
 from eventgate_ops.reconcile.request import Request
+from eventgate_ops.render.masking import Masking
 
 Work = Callable[[], pa.Table]
 """Gives `values`, by the columns of the side's own contract; and for rows that were checked, `faults` and more."""
@@ -133,14 +134,16 @@ class StoreSide(Side):
         self.keeps_null_arrays = self.store.capabilities.keeps_null_arrays
         self.scope = Scope(as_of=request.as_of or self.store.repeatable_now(self.catalog))
         time = request.event_time and self.fields[request.event_time]
-        self._extract = Extract(tuple(self.fields.values()), self.scope, time, request.bounds)
+        erasable = Masking.of(self.catalog).hides_event_ids  # an erasure clears those columns, and leaves the id
+        self._extract = Extract(tuple(self.fields.values()), self.scope, time, request.bounds, with_ids=erasable)
 
     def secret_check(self) -> str | None:
         return self.catalog.sealing.secret_check if self.catalog.sealing else None
 
     def work(self, scratch: str) -> Iterator[tuple[Work, Contract]]:
         for rows in self.store.events.read(self._extract):
-            yield partial(pa.table, {"values": rows.to_struct_array()}), self.contract
+            ids = {"_event_id": rows["_event_id"]} if self._extract.with_ids else {}
+            yield partial(pa.table, {"values": rows.to_struct_array(), **ids}), self.contract
 
     def plan(self) -> dict[str, Any]:
         cost = self.store.events.cost(self._extract)

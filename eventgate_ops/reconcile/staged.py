@@ -112,6 +112,8 @@ def _stage_piece(work: Work, contract: Contract, side: Side, layout: Layout, scr
     invalid = ~nulls(checked["faults"]) if "faults" in checked.column_names else np.zeros(len(own), bool)
     invalid = np.logical_or.reduce([invalid, *unfit.values()])
     ids = event_ids(request.identity, [values[field] for field in request.identity])
+    if "_event_id" in checked.column_names:
+        ids = pc.coalesce(ids, flat(checked["_event_id"]))
     invalid |= nulls(ids)
     inside = np.ones(len(own), bool)
     if request.event_time:

@@ -53,6 +53,12 @@ class Extract:
     time: Field | None = None
     bounds: tuple[date | None, date | None] = (None, None)
     """Events whose `time` is outside these may be left out, where that saves money."""
+    with_ids: bool = False
+    """Adds `_event_id`."""
+
+    @property
+    def columns(self) -> list[str]:
+        return [field.column for field in self.fields] + ["_event_id"] * self.with_ids
 
 
 class Cost(NamedTuple):
@@ -104,7 +110,8 @@ class Events(Questions):
         """In pieces, with the fields' own column types."""
         import pyarrow as pa
 
-        schema = pa.schema([(field.column, field.column_type.arrow()) for field in extract.fields])
+        types = {field.column: field.column_type.arrow() for field in extract.fields}
+        schema = pa.schema([(name, types.get(name, pa.string())) for name in extract.columns])
         return (rows.cast(schema) for rows in self._database.run_batches(self._query(extract)) if len(rows))
 
     def cost(self, extract: Extract) -> Cost | None:
@@ -117,7 +124,7 @@ class Events(Questions):
         syntax, where = self._database.syntax, ""
         if extract.time and self._database.capabilities.bills_bytes:
             where = syntax.unless_outside(syntax.quote(extract.time.column), *extract.bounds)
-        columns = ", ".join(syntax.quote(field.column) for field in extract.fields)
+        columns = ", ".join(map(syntax.quote, extract.columns))
         return Query(f"SELECT {columns} FROM {{events}}{where}", scope=extract.scope, long_rows=True)
 
     def why_absent(self, event_ids: "pa.Table", scope: Scope) -> Iterator["pa.Table"]:
