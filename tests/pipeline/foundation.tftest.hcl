@@ -28,7 +28,7 @@ run "an_empty_project" {
     error_message = "A topic is made, and no key is used."
   }
   assert {
-    condition     = length(google_cloud_scheduler_job.settle) + length(google_cloud_scheduler_job.health) == 0
+    condition     = length(google_cloud_scheduler_job.scheduled) == 0
     error_message = "Nothing is scheduled unless that is asked for."
   }
   assert {
@@ -96,17 +96,17 @@ run "a_company" {
     error_message = "Everything is under the company's key."
   }
   assert {
-    condition     = join(" ", google_cloud_run_v2_job.settle[0].template[0].template[0].containers[0].args) == "settle --json --store ${output.job.store}"
+    condition     = join(" ", google_cloud_run_v2_job.scheduled["settle"].template[0].template[0].containers[0].args) == "settle --json --store ${output.job.store}"
     error_message = "The job's store is settled."
   }
   assert {
-    condition     = join(" ", google_cloud_run_v2_job.health[0].template[0].template[0].containers[0].args) == "health --store ${output.job.store}"
+    condition     = join(" ", google_cloud_run_v2_job.scheduled["health"].template[0].template[0].containers[0].args) == "health --store ${output.job.store}"
     error_message = "Its health is checked."
   }
   assert {
     condition = strcontains(
       google_monitoring_alert_policy.health[0].conditions[0].condition_prometheus_query_language[0].query,
-      "job_name=\"${google_cloud_run_v2_job.health[0].name}\",result=\"failed\"}[3600s])) > 0 or absent(sum("
+      "job_name=\"${google_cloud_run_v2_job.scheduled["health"].name}\",result=\"failed\"}[3600s])) > 0 or absent(sum("
     )
     error_message = "A check that fails raises an alert."
   }
