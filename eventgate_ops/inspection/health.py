@@ -50,8 +50,9 @@ def health_from(
     """For a caller that has the status already."""
     moment, expect = at or datetime.now(UTC), contract.spec.expect or ExpectSpec()
     last = status["lastReceivedAt"]
-    if at or last is None:  # the status may be of a range, or of what had been judged by then
-        last = store.arrival_times.last(Scope(), until=at)
+    # The status may be of a range, or of what had been judged by then; and one time in the future would hide a silence.
+    if at or last is None or last > moment:
+        last = store.arrival_times.last(Scope(), until=moment)
     start = moment - min(parse_duration(expect.per), moment - _EARLIEST)
     counted = expect.min_records is not None or expect.max_rejected is not None
     received = store.arrival_times.between(start, moment) if counted else None

@@ -67,6 +67,7 @@ def shortcomings(found: dict[str, Any]) -> list[str]:
         f"Records that are pending: {found['quarantinedRecords']:,}.": found["quarantinedRecords"],
         f"Rows that BigQuery refused: {found['writeFailures']:,}.": found["writeFailures"],
         "The counts do not balance.": found["balanced"] is False,
+        f"Runs that failed and stored nothing: {len(found['failedRuns']):,}.": found["failedRuns"],
     }
     return [cause for cause, applies in causes.items() if applies]
 

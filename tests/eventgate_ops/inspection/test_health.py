@@ -70,6 +70,13 @@ def test_old_messages_redeliveries_and_replays_are_no_traffic(either_store, even
     assert (found["receivedRecords"], found["rejectedRecords"]) == (2, 2)
 
 
+def test_a_time_in_the_future_hides_no_silence(either_store, eventgate):
+    deliver(either_store, [payment("A")], EXPECTING, received_at=(then := ago(days=2)))
+    deliver(either_store, [payment("B")], EXPECTING, received_at=ago(days=-30))
+    outcome = eventgate("health", "--json")
+    assert codes(outcome) == ["stale", "low-volume"] and datetime.fromisoformat(outcome.json["lastReceivedAt"]) == then
+
+
 def test_what_needs_a_person_needs_no_expect(either_store, eventgate):
     deliver(either_store, [payment("A")])
     assert "has no `expect`" in eventgate("health").out and codes(eventgate("health", "--json")) == []
@@ -142,6 +149,9 @@ def test_report_check_fails_while_records_are_missing_or_pending(store, eventgat
     assert eventgate("report").status == 0
     eventgate("discard", "--all", *applying())
     assert [eventgate("report", "--check", "--expected", count).status for count in (2, 3)] == [0, 1]
+    store.append({"runs": [Run("run-1", "gate", {}).row(Transition("dead-letter", 1, datetime.now(UTC), "no disk"))]})
+    failed = eventgate("report", "--check")
+    assert (failed.status, failed.err) == (1, "Runs that failed and stored nothing: 1.\n")
 
 
 ORDERS = """
