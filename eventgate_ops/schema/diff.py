@@ -13,7 +13,7 @@ from eventgate.fields import Field
 from eventgate.store.conversions import namesake
 from eventgate_ops.schema.consumers import Consumers
 from eventgate_ops.schema.findings import ATTENTION, INFO, Finding, finding, keeps_other_cases, summary
-from eventgate_ops.schema.narrowing import narrows, why_new_field_rejects
+from eventgate_ops.schema.narrowing import narrows, trims_anew, why_new_field_rejects
 from eventgate_ops.schema.rule_diff import earlier_form, rule_findings
 
 _TYPE_KEYS = {"type", "scale", "fields", "items"}
@@ -91,6 +91,8 @@ def _of_variants(old: Contract, new: Contract) -> Iterator[Finding]:
     elif keeps_other_cases(old) != keeps_other_cases(new):
         level, effect = (INFO, "accepted") if keeps_other_cases(new) else (ATTENTION, "rejected")
         yield finding(level, "changed-variants", f"variants.other changes, so a record of no case is {effect}")
+    if old.by and new.by and keeps_other_cases(old) and trims_anew(old.by, new.by):
+        yield finding(ATTENTION, "changed-variants", f"variants.by is trimmed, so more records have a case{_REJECTS}")
     was, now = ({case.value: case for case in contract.cases} for contract in (old, new))
     for value in sorted(was.keys() | now.keys()):
         if value not in was:

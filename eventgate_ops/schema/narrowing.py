@@ -8,6 +8,7 @@ import pyarrow as pa
 from eventgate.checking.constraints import limits_of, outside_limits
 from eventgate.fields import Field
 from eventgate.fields.spec import FieldSpec
+from eventgate.store.conversions import namesake
 from eventgate.support.arrays import nulls
 
 _ALWAYS_HARMLESS = {"column", "sensitive", "reason", "owner"}
@@ -19,6 +20,13 @@ def narrows(key: str, old: Field, new: Field) -> bool:
     """For a key that differs between two fields of one type."""
     takes_as_much = _TAKES_AS_MUCH.get(key)
     return key not in _ALWAYS_HARMLESS and not (takes_as_much and takes_as_much(old, new))
+
+
+def trims_anew(old: Field, new: Field) -> bool:
+    """Whether text that was valid, in the field or inside it, may now have another value."""
+    inner = [(old.item, new.item), *((namesake(old.members, member), member) for member in new.members)]
+    own = old.type == new.type and "trim" in new.rereadings(old)
+    return own or any(was and now and trims_anew(was, now) for was, now in inner)
 
 
 def why_new_field_rejects(field: Field, earlier: Sequence[Field], *, took_unknown_keys: bool) -> str | None:

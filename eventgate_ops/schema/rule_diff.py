@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 from eventgate.contract import Contract
 from eventgate.contract.spec import RuleSpec
+from eventgate.store.conversions import namesake
 from eventgate_ops.schema.findings import ATTENTION, INFO, Finding, finding, keeps_other_cases
+from eventgate_ops.schema.narrowing import trims_anew
 
 _Test = tuple[object, ...]
 """What a rule asks of a record."""
@@ -30,6 +32,30 @@ def rule_findings(old: Contract, new: Contract) -> Iterator[Finding]:
             yield finding(
                 level, f"{change}-rule", f"the rule {name} is {change}{effect}; verdicts already written stay"
             )
+    inputs = dict(one for form in new.forms.values() for one in _with_other_input(earlier_form(old, form), form))
+    for name in sorted(inputs.keys() - rejecting):
+        message = f"the rule {name} can reject records that were valid, since {inputs[name]}"
+        yield finding(ATTENTION, "changed-rule", message)
+
+
+def _with_other_input(earlier: Contract | None, form: Contract) -> Iterator[tuple[str, str]]:
+    """Rules that ask what they did, of other values. Each with the cause."""
+    if earlier is None or not form.spec.rules:
+        return
+    from eventgate.checking.rules.compiled import conditions_of
+    from eventgate.checking.rules.lookups import lost_keys
+    from eventgate.checking.rules.references import reference_of
+
+    trimmed = [field for field in form.fields if (was := namesake(earlier.fields, field)) and trims_anew(was, field)]
+    for rule in form.spec.rules:
+        if rule.severity != "reject" and not _can_fail(form, rule):
+            continue
+        reference = None if rule.reject_if else reference_of(form, rule)
+        reads = {reference.top.column} if reference else conditions_of(form)[rule.name].reads
+        if labels := [field.label for field in trimmed if field.column in reads]:
+            yield rule.name, f"it now reads {', '.join(labels)} trimmed"
+        elif reference and reference.lookup in earlier.spec.lookups and (lost := lost_keys(earlier, form, reference)):
+            yield rule.name, f"the lookup {reference.lookup} has lost {lost:,} of its keys"
 
 
 def _newly_rejecting(earlier: Contract | None, form: Contract) -> Iterator[str]:

@@ -83,6 +83,17 @@ def keys_of(contract: Contract, reference: Reference) -> frozenset[str]:
     return _keys(_source(contract, reference), reference, max_age=float("inf")).texts
 
 
+def lost_keys(old: Contract, new: Contract, reference: Reference) -> int:
+    """How many keys the new version's copy of a local file lacks. 0 if there are not two copies to read."""
+    was, now = (_source(contract, reference) for contract in (old, new))
+    if was == now or any(one.is_table or locations.is_remote(one.location) for one in (was, now)):
+        return 0
+    try:
+        return len(_keys(was, reference, max_age=0).texts - _keys(now, reference, max_age=0).texts)
+    except RunFailed:
+        return 0
+
+
 def not_found(contract: Contract, rule: RuleSpec, columns: dict[str, pa.Array]) -> Mask:
     """The rows that hold a value which the rule's lookup lacks. A null passes."""
     reference = reference_of(contract, rule)

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from eventgate import gate
-from eventgate.loading import parse_contract
+from eventgate.loading import load_contract, parse_contract
 from eventgate_ops.schema.diff import contract_diff
 
 TEXT, NUMBER, OPTIONAL = {"type": "string"}, {"type": "integer"}, {"type": "integer", "required": False}
@@ -82,6 +82,22 @@ CHANGED = {
         {"x": 1769853600},
     ),
     "trim before a pattern": (field(TEXT, pattern=".+"), field(TEXT, pattern=".+", trim=True), {"x": " "}),
+    "trim before a rule": (rule("x = 'a'") | field(TEXT), rule("x = 'a'") | field(TEXT, trim=True), {"x": " a"}),
+    "trim of items before a rule": (
+        rule("'a' IN UNNEST(x)") | field({"type": "array"}, items=TEXT),
+        rule("'a' IN UNNEST(x)") | field({"type": "array"}, items=TEXT | {"trim": True}),
+        {"x": [" a"]},
+    ),
+    "trim before a case's rule": (
+        cases(a={"fields": {"y": TEXT}, "rules": [{"name": "r", "reject_if": "y = 'b'"}]}),
+        cases(a={"fields": {"y": TEXT | {"trim": True}}, "rules": [{"name": "r", "reject_if": "y = 'b'"}]}),
+        {"x": "a", "y": " b"},
+    ),
+    "trim before the cases": (
+        cases("keep", a={"fields": {"y": NUMBER}}),
+        cases("keep", a={"fields": {"y": NUMBER}}) | field(TEXT, trim=True),
+        {"x": " a"},
+    ),
     "condition": (rule("x > 1"), rule("x > 0"), {"x": 1}),
     "macro": (rule("m(x)") | {"macros": {"m(v)": "v > 1"}}, rule("m(x)") | {"macros": {"m(v)": "v > 0"}}, {"x": 1}),
     "field of a case": (cases(), cases(a={"fields": {"y": NUMBER}}), {"x": "a"}),
@@ -93,6 +109,7 @@ HARMLESS = {
     "limit beside the choices": (field(NUMBER, one_of=[1, 2]), field(NUMBER, one_of=[2, 1], min=1)),
     "owner and reason": (field(TEXT), field(TEXT, owner="crm", reason="x", sensitive=True)),
     "rule renamed and respaced": (rule("x > 0"), rule("x>0", "s", message="no")),
+    "trim beside a rule": (rule("id = 'a'") | field(TEXT), rule("id = 'a'") | field(TEXT, trim=True)),
     "warning": (field(NUMBER), rule("x > 0", severity="warn")),
     "case that was held": (cases(), cases(b={"fields": {"y": NUMBER}, "rules": [{"name": "r", "reject_if": "y > 0"}]})),
     "expect": ({}, {"expect": {"min_records": 5}}),
@@ -117,3 +134,21 @@ def test_what_one_record_cannot_show_needs_it_too():
     assert level(*(known | {"lookups": {"known": {"file": name}}} for name in ("a.csv", "b.csv"))) == "attention"
     assert level({"on_invalid_peer": "accept"}, {}) == level({}, {"files": {"delimiter": ";"}}) == "attention"
     assert level({}, field(OPTIONAL, attribute="x")) == "attention"
+
+
+def test_a_key_that_has_gone_from_a_lookups_file_needs_it(tmp_path):
+    def in_folder(name, keys):
+        known = {"rules": [{"name": "r", "field": "x", "must_exist_in": "known.x"}]}
+        (folder := tmp_path / name).mkdir()
+        (folder / "c.yaml").write_text(
+            contract(1, field(TEXT) | known | {"lookups": {"known": {"file": "k.csv"}}}).text
+        )
+        if keys:
+            (folder / "k.csv").write_text("\n".join(["x", *keys]))
+        return load_contract(folder / "c.yaml")
+
+    more, fewer, absent = in_folder("more", "ab"), in_folder("fewer", "a"), in_folder("absent", "")
+    assert [(one["level"], one["message"]) for one in contract_diff(more, fewer)["findings"]] == [
+        ("attention", "the rule r can reject records that were valid, since the lookup known has lost 1 of its keys")
+    ]
+    assert [contract_diff(old, more)["level"] for old in (more, fewer, absent)] == ["none"] * 3
