@@ -45,7 +45,8 @@ def evidence(
     as_received = unmasked or not Masking.of(opened.existing()).columns
     found = finding.evidence(opened, record_id, viewer=actor if as_received else None, exact=exact)
     if as_json:
-        print_json(found)
+        fields = [{key: value for key, value in one.items() if key != "excerpts"} for one in found["fields"]]
+        print_json(found | {"fields": fields})
         return
     say(f"Record {found['recordId']}: {found['state']}", bold=True)
     facts = {"event": "eventId", "received": "receivedAt", "source": "source", "run": "runId", "owner": "owner"}

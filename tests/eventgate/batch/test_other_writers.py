@@ -11,7 +11,7 @@ from eventgate.formats.files import plan_file
 from eventgate.loading.sources import parse_contract
 from eventgate.store import Selection, open_store
 from eventgate_ops.inspection.verify import verify
-from eventgate_ops.resolve import erase, replay
+from eventgate_ops.resolve import erase, judging, replay
 from eventgate_ops.resolve.changes import Approval
 from eventgate_ops.resolve.discard import discard
 from tests.support import deliver, payment, write_lines
@@ -78,7 +78,7 @@ def test_a_replay_plans_again_only_if_its_own_events_were_touched(store, monkeyp
         if len(sizes) == 1:
             deliver(store, [payment(touched, currency="GBP")], wider)
 
-    sizes = sizes_judged(monkeypatch, replay, meanwhile)
+    sizes = sizes_judged(monkeypatch, judging, meanwhile)
     result = replay.replay(store, Selection(), approval=Approval("R", "why", "run-team"))
     assert (len(sizes), result[outcome]) == (plans, 1)
 
