@@ -47,8 +47,7 @@ def plan_run(job: FileRun, files: Iterable[InputFile]) -> Plan:
     if not job.dry_run:
         catalog.admit(job.contract)
     elif uses_store:  # its hashes would be compared with values, or with those of another secret
-        catalog.refuse_less_protection(job.contract)
-        catalog.secret(job.contract)
+        catalog.refuse_other_protection(job.contract)
     loads = loads if uses_store else {}
     new: dict[str, InputFile] = {}
     repeats, continues = [], {}

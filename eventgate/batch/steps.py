@@ -113,8 +113,13 @@ def read_history(job: FileRun, plan: Plan, splits: Sequence[Checked], only: pa.A
 
 def _contested(job: FileRun, stored: StoredHistory, shard: int) -> pa.Table:
     columns = [checked_schema(job.contract).get_field_index(name) for name in ("event_id", "fingerprint")]
-    checked = pa.Table.from_batches([read_shard(split.location, shard, columns, job.secret) for split in stored.splits])
+    checked = pa.Table.from_batches(_pieces(job, stored, shard, columns))
     return contested_events(checked, _shard_of(stored.history, shard, HISTORY))
+
+
+def _pieces(job: FileRun, stored: StoredHistory, shard: int, columns: list[int] | None = None) -> list[pa.RecordBatch]:
+    secret = job.secret  # it may be a file, so it is not read for each split
+    return [read_shard(split.location, shard, columns, secret) for split in stored.splits]
 
 
 def _shard_of(staged: Sequence[str], shard: int, schema: pa.Schema | None = None) -> pa.Table:
@@ -122,7 +127,7 @@ def _shard_of(staged: Sequence[str], shard: int, schema: pa.Schema | None = None
 
 
 def judge_shard(job: FileRun, stored: StoredHistory, shard: int, only: pa.Array | None = None) -> list[StagedVerdicts]:
-    pieces = [read_shard(split.location, shard, secret=job.secret) for split in stored.splits]
+    pieces = _pieces(job, stored, shard)
     pieces = [stored.redeliveries.applied_to(piece, number) for number, piece in enumerate(pieces)]
     if only is not None:
         pieces = [piece.filter(pc.is_in(piece["event_id"], only)) for piece in pieces]

@@ -237,12 +237,14 @@ class Catalog:
             if any(exposing(protecting, [held.field]))
         ]
 
-    def refuse_less_protection(self, contract: Contract) -> None:
+    def refuse_other_protection(self, contract: Contract) -> None:
+        """Raises InvalidInput if the contract protects less than a stored version, or lacks the store's secret."""
         if lacked := self._lacked_by(contract):
             raise InvalidInput(
                 f"{contract.origin}: version {contract.version} {lacked}, so it can neither write to this store nor "
                 "be restored; use a version with that protection"
             )
+        self.secret(contract)
 
     def _lacked_by(self, contract: Contract) -> str | None:
         for other in (one.contract for one in self.by_number.values() if one.secret_check):
@@ -275,5 +277,4 @@ class Catalog:
                 f"{contract.origin}: version: the store has version {contract.version} with another meaning; "
                 f"call this one version {latest + 1}"
             )
-        self.refuse_less_protection(contract)
-        self.secret(contract)
+        self.refuse_other_protection(contract)

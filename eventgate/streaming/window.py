@@ -34,8 +34,7 @@ def commit_window(
 
     def attempt(catalog: Catalog) -> Counts:
         judge_by = contract_for(catalog)
-        catalog.refuse_less_protection(judge_by)
-        catalog.secret(judge_by)
+        catalog.refuse_other_protection(judge_by)
         refresh_lookups(judge_by)
         with store.connected():
             stored = store.history.publish_times(possible_ids(delivered), since)

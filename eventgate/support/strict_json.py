@@ -34,6 +34,11 @@ def dumps(value: Any, *, canonical: bool = False) -> str:
     return _quote(value)
 
 
+def cause_of(error: ValueError) -> str:
+    """Why `loads` failed, without the place or any quoted key."""
+    return str(error).partition(" at line")[0].partition(' "')[0]
+
+
 def number_text(value: Number | Decimal | int) -> str:
     return bytes(value).decode() if isinstance(value, Number) else str(value)
 

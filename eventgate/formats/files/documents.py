@@ -82,7 +82,7 @@ def plan_document(content: Content, records_at: str | None, fields: Sequence[Fie
             raise InvalidInput(f"{content.source}: it holds several documents; join its lists into one") from error
         if "trailing characters" in str(error) and re.search(rb"\}\s*,\s*\{", outline.text):
             raise InvalidInput(f"{content.source}: its objects are in no list; put [ and ] around them") from error
-        raise _broken(content.source, str(error).partition(" at line")[0].partition(' "')[0]) from error
+        raise _broken(content.source, strict_json.cause_of(error)) from error
     lists = {path: outline.lists[index] for path, index in _lists_in(envelope, ())}
     named = {".".join(path): found for path, found in lists.items()}
     of_objects = [name for name, found in named.items() if found.has_objects]

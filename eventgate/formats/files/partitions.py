@@ -14,7 +14,7 @@ import msgspec
 from eventgate.fields import Field
 from eventgate.formats.files.held_names import held_names
 from eventgate.formats.files.splits import InputFile, Partitions
-from eventgate.formats.payloads.column_names import match_columns
+from eventgate.formats.payloads.column_names import Match, match_columns
 from eventgate.support import locations
 from eventgate.support.errors import InvalidInput
 
@@ -31,7 +31,7 @@ def optional_if_in_folder(fields: Sequence[Field], location: str) -> list[Field]
     found = match_columns(fields, [name for name, _ in folder_values(location)])
     return [
         replace(field, spec=msgspec.structs.replace(field.spec, required=False))
-        if field.is_scalar and (found.has(field) or field.name in found.ambiguous)
+        if _has_a_folder(field, found)
         else field
         for field in fields
     ]
@@ -41,7 +41,7 @@ def partitions_for(file: InputFile, location: str, fields: Sequence[Field], list
     """Those of the fields that are `listed`, and of the required ones that the file lacks."""
     values = folder_values(location)
     folders = match_columns(fields, [name for name, _ in values])
-    offered = [one for one in fields if one.is_scalar and (folders.has(one) or one.name in folders.ambiguous)]
+    offered = [one for one in fields if _has_a_folder(one, folders)]
     required = [one for one in offered if one.spec.required and one.name not in listed]
     held = match_columns(fields, held_names(file) if required else ())
     used = [one for one in offered if one.name in listed or (one in required and not held.has(one))]
@@ -49,6 +49,10 @@ def partitions_for(file: InputFile, location: str, fields: Sequence[Field], list
         raise InvalidInput(f"{location}: more than one folder in its path gives {twice[0]}; rename all but one")
     positions = {folders.positions.get(place.name) for one in used for place in one.places}
     return tuple(pair for position, pair in enumerate(values) if position in positions)
+
+
+def _has_a_folder(field: Field, folders: Match) -> bool:
+    return field.is_scalar and (folders.has(field) or field.name in folders.ambiguous)
 
 
 def with_partitions(file: InputFile, partitions: Partitions) -> InputFile:

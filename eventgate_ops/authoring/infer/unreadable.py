@@ -37,6 +37,6 @@ def why_unreadable(sample: Sample, files: FilesSpec) -> str:
     except UnicodeError:
         return f"{where} is not UTF-8; give --encoding"
     except ValueError as error:
-        cause = str(error).partition(" at line")[0].partition(' "')[0]
+        cause = strict_json.cause_of(error)
         return f"{where} is not strict JSON ({cause}); export it again or, if it is CSV, name it .csv"
     return f"{where} is JSON, but not an object; write each record as an object with keys"
