@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from eventgate.judging.counts import Counts
 from eventgate.judging.rows import VERDICT_TABLES, Judged
+from eventgate.support.arrays import tally
 from eventgate.support.staging import read_all, stage
 
 EXAMPLES = 5
@@ -30,8 +31,7 @@ class StagedVerdicts:
         accepted, duplicates, rejected = (len(rows.get(name, ())) for name in VERDICT_TABLES)
         counts = Counts(accepted=accepted, duplicates=duplicates, rejected=rejected)
         if "rejections" in rows:
-            reasons = pc.list_flatten(rows["rejections"]["reasons"]).value_counts().to_pylist()
-            counts.reasons.update({pair["values"]: pair["counts"] for pair in reasons})
+            counts.reasons.update(tally(pc.list_flatten(rows["rejections"]["reasons"])))
         return stage_verdicts(folder, self.shard, Judged(rows, counts))
 
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Container
 
 SAFE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,199}")
 
@@ -20,6 +21,13 @@ STORE_RELATIONS = frozenset(
     resolution_facts record_view settled_events changes settlings settling_due publications settled_hours settled_days
     settled_hashes settled_rejections""".split()  # noqa: SIM905
 )
+
+
+def own_name(name: str, taken: Container[str]) -> str:
+    """For a column of the gate's own that is not reserved. A contract that has the name, in lower case, keeps it."""
+    while name in taken:
+        name = f"_gate{name}"
+    return name
 
 
 def safe_name(name: str, position: int) -> str:

@@ -6,14 +6,15 @@ from eventgate.contract.model import Contract
 from eventgate.contract.protection import exposing
 from eventgate.fields import Field
 from eventgate.fields.base import Mistakes
-from eventgate.fields.spec import as_list
 
 _REFERENCE = re.compile(
     r"env:[A-Za-z_]\w*|file:[^\0]+|sm://projects/[^/]+/(locations/[^/]+/)?secrets/[\w-]+/versions/[0-9]+", re.ASCII
 )
+_NEED_VALUE = ("event_time", "totals.sum", "variants.by", "entity.order_by")
 
 
-def protection_mistakes(contract: Contract) -> Mistakes:
+def protection_mistakes(contract: Contract, references: dict[str, list[str]]) -> Mistakes:
+    """`references` are the keys that name fields, with those names."""
     spec = contract.spec
     if spec.secret and not _REFERENCE.fullmatch(spec.secret):  # it is not quoted, since it may be the secret itself
         yield "secret", "say where it is: env:NAME, file:PATH or sm://projects/P/secrets/S/versions/NUMBER"
@@ -23,21 +24,9 @@ def protection_mistakes(contract: Contract) -> Mistakes:
             yield from _of_field(field, f"{parent}.{field.name}", has_secret=bool(spec.secret))
         for field, other in exposing(form.fields, form.fields):
             yield parent, f"{other.name} would store the value of {field.name}; protect it too, or read less with it"
-    totals, entity = spec.totals, spec.entity
-    need_value = {
-        "event_time": as_list(spec.event_time),
-        "totals.sum": as_list(totals.sum if totals else None),
-        "variants.by": as_list(spec.variants.by if spec.variants else None),
-        "entity.order_by": as_list(entity.order_by if entity else None),
-    }
-    need_column = {
-        "identity": as_list(spec.identity),
-        "totals.by": as_list(totals.by if totals else None),
-        "cluster_by": [name for name in spec.cluster_by if name != "_event_id"],
-    }
-    for key, names in (need_value | need_column).items():
+    for key, names in references.items():
         for field in map(contract.field, names):
-            if field.spec.protect and key in need_value:
+            if field.spec.protect and key in _NEED_VALUE:
                 yield key, f"{field.name} is protected, and this needs its value; remove `protect`, or use another"
             if field.spec.protect == "drop":
                 yield key, f"{field.name} is dropped, and this needs its column; use `protect: hash`"

@@ -44,7 +44,7 @@ def _mistakes(contract: Contract) -> Mistakes:
         references["entity.order_by"] = (as_list(spec.entity.order_by), "key")
     for key, (names, role) in references.items():
         yield from ((key, problem) for problem in _references(contract.forms[None], names, role))
-    yield from protection_mistakes(contract)
+    yield from protection_mistakes(contract, {key: names for key, (names, _) in references.items()})
     yield from variant_mistakes(contract)
     yield from _entity_mistakes(contract)
     for field in contract.identity:

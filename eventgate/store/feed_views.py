@@ -6,6 +6,7 @@ They are for consumers. No question reads them, so their SQL is made only when t
 from collections.abc import Callable, Iterable
 
 from eventgate.contract import Contract
+from eventgate.contract.names import own_name
 from eventgate.fields import Field
 from eventgate.fields.spec import as_list
 from eventgate.judging.tables import ACCEPTED
@@ -82,7 +83,7 @@ LEFT JOIN {last_of_each("event_id", "open_rejections", "event_id")} AS o ON {sam
 
 
 def _stale(contract: Contract) -> str:
-    return "_gate_stale" if any(field.column.lower() == "_stale" for field in contract.fields) else "_stale"
+    return own_name("_stale", {field.column.lower() for field in contract.fields})
 
 
 def _part(contract: Contract, field: Field, event_id: str, syntax: SqlSyntax) -> str:

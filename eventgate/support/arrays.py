@@ -84,6 +84,10 @@ def value_bytes(values: pa.Array) -> pa.Buffer:
     return data.slice(int(bounds[0]), int(bounds[-1] - bounds[0]))
 
 
+def tally(values: pa.Array | pa.ChunkedArray) -> dict[Any, int]:
+    return {pair["values"]: pair["counts"] for pair in values.value_counts().to_pylist()}
+
+
 def list_offsets(lists: pa.Array) -> NDArray[np.int32]:
     """Offsets into `lists.flatten()`."""
     return np.concatenate([[0], np.cumsum(pc.list_value_length(lists).fill_null(0).to_numpy())]).astype(np.int32)

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from eventgate.contract.reasons import CONFLICT, catalogue
 from eventgate.store import Catalog, Selection, Store
-from eventgate.support.arrays import mask
+from eventgate.support.arrays import mask, tally
 from eventgate.support.scratch import scratch_folder
 from eventgate.support.staging import read_all, stage
 from eventgate_ops.render.masking import Masking
@@ -38,7 +38,7 @@ def discard(store: Store, selection: Selection, *, approval: Approval | None = N
             going, staying = piece.filter(goes), piece.filter(~goes)
             digest.add(going.select(["record_id", "event_id", "fingerprint", "state"]))
             digest.add(staying.select(["record_id", "fingerprint", "state"]))
-            states.update({pair["values"]: pair["counts"] for pair in going["state"].value_counts().to_pylist()})
+            states.update(tally(going["state"]))
             listed.add(going, was=going["state"])
             if approval:
                 rows.add("resolutions", resolution_rows(going, "discarded", approval))

@@ -14,10 +14,9 @@ from eventgate.judging.rows import as_stored, rows_of
 from eventgate.judging.tables import FINDINGS, VARIANT
 from eventgate.judging.verdicts import HISTORY, judge
 from eventgate.store import Catalog
-from eventgate.support.arrays import Mask, flat, mask, nulls
+from eventgate.support.arrays import Mask, flat, mask, nulls, tally
 from eventgate.support.errors import RunFailed
 from eventgate.support.run_ids import new_run_id
-from eventgate.support.secret import read_secret
 from eventgate_ops.render.masking import Masking
 from eventgate_ops.resolve.changes import Approval, Digest, PlannedChange
 from eventgate_ops.resolve.listing import Listing
@@ -75,7 +74,7 @@ class Judging:
         self._listed["discarded"].add(records, was=was, heldFor=records["was_reasons"])
 
     def withdraw(self, settled: pa.Table) -> None:
-        self.withdrawn.update(_tally(settled["state"]))
+        self.withdrawn.update(tally(settled["state"]))
         self._write(settled, "discarded", contract_version=None)
         self._listed["discarded"].add(settled, was=settled["state"], heldFor=_no_reasons(settled))
         self._totals.add_stored(settled.filter(pc.field("state") == "accepted"), -1)
@@ -158,7 +157,7 @@ class Judging:
         self._refiled += int((~same).sum())
 
     def _still_open(self, records: pa.Table, causes: pa.Array, reasons: pa.ChunkedArray) -> None:
-        self._causes.update(_tally(causes))
+        self._causes.update(tally(causes))
         self._listed["rejected"].add(records, why=causes, reasons=reasons)
 
     def _resolve(self, records: pa.Table, state: str, **findings: Any) -> None:
@@ -169,15 +168,11 @@ class Judging:
         if self._approval and len(records):
             findings.setdefault("contract_version", self._contract.version)
             if "correction" in records.column_names:
-                secret, ids = read_secret(self._contract.secret), flat(records["record_id"])
+                secret, ids = self._chosen.secret, flat(records["record_id"])
                 findings["correction"] = secret.seal_each(flat(records["correction"]), ids)
             if self._contract.cases:
                 findings.setdefault(VARIANT, None)
             self._rows.add("resolutions", resolution_rows(records, state, self._approval, **findings))
-
-
-def _tally(values: pa.Array | pa.ChunkedArray) -> dict[str, int]:
-    return {pair["values"]: pair["counts"] for pair in values.value_counts().to_pylist()}
 
 
 def _joined(reasons: pa.ChunkedArray) -> pa.ChunkedArray:

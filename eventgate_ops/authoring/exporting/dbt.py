@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from eventgate.contract import Contract
-from eventgate.contract.names import safe_letters
+from eventgate.contract.names import own_name, safe_letters
 from eventgate.fields import Field
 from eventgate.judging.tables import ACCEPTED, FLAG, TIME
 from eventgate.support.column_types import ColumnType
@@ -97,7 +97,7 @@ def _own_columns(table: _Table) -> Iterator[tuple[str, str]]:
     taken = {field.column.lower() for field in table.fields}
     for name in _OWN_COLUMNS:
         if name in table.own or name not in ("_settled_at", "_stale"):
-            yield f"_gate{name}" if name in taken else name, name
+            yield own_name(name, taken), name
 
 
 def _described(contract: Contract, table: _Table, syntax: SqlSyntax, source: str) -> dict[str, Any]:
