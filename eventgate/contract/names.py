@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Container
+from collections.abc import Container, Iterable
 
 SAFE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,199}")
 
@@ -28,6 +28,11 @@ def own_name(name: str, taken: Container[str]) -> str:
     while name in taken:
         name = f"_gate{name}"
     return name
+
+
+def own_among(columns: Iterable[str], name: str) -> str:
+    """What `own_name` chose when a table was made, perhaps for another version. The gate's columns come last."""
+    return [column for column in columns if re.fullmatch(f"(_gate)*{name}", column)][-1]
 
 
 def safe_name(name: str, position: int) -> str:

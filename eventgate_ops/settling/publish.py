@@ -5,6 +5,7 @@ import json
 from typing import Any
 
 from eventgate.cloud import pubsub
+from eventgate.contract.names import own_among
 from eventgate.store import Store
 from eventgate.store.questions.feed import NOTHING_SENT
 from eventgate.support.errors import InvalidInput
@@ -27,8 +28,9 @@ def publish(store: Store, topic: str) -> dict[str, Any]:
             # Staged, so that a slow topic does not keep a DuckDB store's writers waiting.
             files = [stage(folder, "changes", [piece]) for piece in store.feed.changes(settled_at)]
             for batch in read_all(files):
+                stamp, change = (own_among(batch.schema.names, name) for name in ("_settled_at", "_change"))
                 slices = (batch.slice(start, _ROWS_AT_ONCE) for start in range(0, len(batch), _ROWS_AT_ONCE))
-                pubsub.publish(topic, (_message(row) for rows in slices for row in rows.to_pylist()))
+                pubsub.publish(topic, (_message(row, stamp, change) for rows in slices for row in rows.to_pylist()))
                 sent += len(batch)
         store.append(store.feed.place_row(topic, place := settled_at))
     return {"topic": topic, "sentChanges": sent, "sentThrough": None if place == NOTHING_SENT else place}
@@ -48,16 +50,15 @@ def _refuse_unsettled(store: Store, topic: str) -> None:
         raise InvalidInput(f"{store.address} has no changes to publish; run `eventgate settle` first")
 
 
-def _message(row: dict[str, Any]) -> tuple[bytes, dict[str, str]]:
+def _message(row: dict[str, Any], stamp: str, change: str) -> tuple[bytes, dict[str, str]]:
+    """`stamp` and `change` name the row's `_settled_at` and `_change`."""
     event_id = row["_event_id"]
     if len(event_id.encode()) > _ATTRIBUTE_BYTES:
         event_id = f"sha256:{hashlib.sha256(event_id.encode()).hexdigest()}"
-    row["_settled_at"] = f"{row['_settled_at']:%Y-%m-%dT%H:%M:%S.%f}Z"  # of one width, so that it sorts as text
-    attributes = {"event_id": event_id, "change": row["_change"], "settled_at": row["_settled_at"]}
+    row[stamp] = f"{row[stamp]:%Y-%m-%dT%H:%M:%S.%f}Z"  # of one width, so that it sorts as text
+    attributes = {"event_id": event_id, "change": row[change], "settled_at": row[stamp]}
     if len(data := _json(row)) > _MESSAGE_BYTES:  # it would hold up all later changes
-        data = _json(
-            {key: row[key] for key in ("_settled_at", "_change")} | {"_event_id": event_id, "_too_large": True}
-        )
+        data = _json({stamp: row[stamp], change: row[change], "_event_id": event_id, "_too_large": True})
     return data, attributes
 
 

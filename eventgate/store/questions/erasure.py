@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
+from itertools import takewhile
 
 import pyarrow as pa
 
@@ -111,9 +112,9 @@ class Erasure(Questions):
         hidden = {held.field.column.lower() for held in catalog.all_holders if hides(held.field)}
         for table in (*FOR_CONSUMERS, *leftovers(database)):
             if columns := database.columns(table):
-                cleared = [
+                cleared = [  # the gate's own begin at `_disputed`, and a later version may have taken one's name
                     f"{database.syntax.quote(name)} = {'[]' if type_.startswith('ARRAY') else 'NULL'}"
-                    for name, type_ in columns.items()
+                    for name, type_ in takewhile(lambda column: column[0] != "_disputed", columns.items())
                     if name.lower() in hidden or name == "_extra"
                 ]
                 yield f"UPDATE {{{table}}} SET {', '.join(cleared)} WHERE _record_id {_MATCHED}"

@@ -33,7 +33,7 @@ _FIRST_COPY = "QUALIFY ROW_NUMBER() OVER (PARTITION BY d.event_id ORDER BY a._ju
 _REMOVE = """
 DELETE FROM {settled_events}
 WHERE %s AND _event_id IN (SELECT event_id FROM {differences} WHERE change != 'accepted')"""
-_ADD = "INSERT INTO {settled_events} SELECT %s FROM {changes} WHERE _settled_at = %s AND _change != 'withdrawn'"
+_ADD = "INSERT INTO {settled_events} SELECT %s FROM {changes} WHERE %s = %s AND %s != 'withdrawn'"
 _LEAST_SENT = """
 SELECT MIN(sent_through) AS sent_through
 FROM (SELECT MAX(sent_through) AS sent_through FROM {publications} GROUP BY topic) AS topics"""
@@ -68,13 +68,12 @@ class EventChanges:
         if replaced:
             statements.append(Query(_REMOVE % on_days(layout.time_column, replaced if narrow else None), tables=tables))
         if counts:
-            statements.append(
-                Query(_ADD % (", ".join(map(database.syntax.quote, layout.columns("settled_events"))), at))
-            )
+            columns = ", ".join(map(database.syntax.quote, layout.columns("settled_events")))
+            statements.append(Query(_ADD % (columns, layout.own("_settled_at"), at, layout.own("_change"))))
         return counts, statements
 
     def dropping_old(self) -> Query:
         """Never those that a topic has yet to be sent."""
-        database = self.layout.database
+        database, stamp = self.layout.database, self.layout.own("_settled_at")
         through = min(filter(None, [self.at - KEEP_CHANGES, database.count(_LEAST_SENT)]))
-        return Query(f"DELETE FROM {{changes}} WHERE _settled_at <= {database.syntax.time(through)}")
+        return Query(f"DELETE FROM {{changes}} WHERE {stamp} <= {database.syntax.time(through)}")

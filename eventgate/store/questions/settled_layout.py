@@ -5,6 +5,7 @@ import uuid
 from dataclasses import dataclass, field
 from datetime import date
 
+from eventgate.contract.names import own_among, own_name
 from eventgate.judging.tables import ACCEPTED, FLAG, TEXT, TIME
 from eventgate.store.catalog import Catalog
 from eventgate.store.database import Database
@@ -14,6 +15,10 @@ from eventgate.support.column_types import ColumnType
 MOST_PARTITIONS = 3900
 """One BigQuery statement may write 4,000. Past this the table goes by months, of which BigQuery has only 2,400."""
 SET_ASIDE, _DRAFT = "_aside_", "_draft_"
+_ADDED = {
+    "settled_events": {"_disputed": FLAG, "_settled_at": TIME},
+    "changes": {"_disputed": FLAG, "_settled_at": TIME, "_change": TEXT},
+}
 
 
 def leftovers(database: Database) -> list[str]:
@@ -34,8 +39,10 @@ class Layout:
 
     def columns(self, table: str) -> dict[str, ColumnType]:
         own = {one.column: one.column_type for one in self.catalog.contract.stored.fields}
-        added = {"_disputed": FLAG, "_settled_at": TIME} | ({"_change": TEXT} if table == "changes" else {})
-        return {**own, **ACCEPTED.columns, **added}
+        return {**own, **ACCEPTED.columns, **{self.own(name): type_ for name, type_ in _ADDED[table].items()}}
+
+    def own(self, name: str) -> str:
+        return own_name(name, {one.column.lower() for one in self.catalog.contract.stored.fields})
 
     @property
     def time_column(self) -> str:
@@ -81,7 +88,7 @@ class Layout:
             partitions["settled_events"] = (
                 f"PARTITION BY {self._partitioning(days)} CLUSTER BY {self._clustering(days)}"
             )
-            partitions["changes"] = "PARTITION BY TIMESTAMP_TRUNC(_settled_at, HOUR)"
+            partitions["changes"] = f"PARTITION BY TIMESTAMP_TRUNC({self.own('_settled_at')}, HOUR)"
         for table, partitioning in partitions.items():
             self._rewrite(table, partitioning)
         return days
@@ -98,9 +105,8 @@ class Layout:
         if not present and not aside:
             database.define(f"CREATE TABLE IF NOT EXISTS {{{table}}} ({columns}) {partitioning}")
             return
-        kept = [name for name in ("_disputed", "_settled_at", "_change") if name in self.columns(table)]
-        keys = ", ".join(["_event_id", "_record_id", "_fingerprint", *kept])
-        rows = " UNION ALL ".join(f"SELECT {keys} FROM {{{name}}}" for name in [table] * present + aside)
+        kept = list(_ADDED[table])
+        rows = " UNION ALL ".join(self._kept_of(name, kept) for name in [table] * present + aside)
         one_row = "o._event_id, o._settled_at" if table == "changes" else "o._event_id"
         draft = f"{_DRAFT}{table}_{mark}"
         database.define(f"CREATE TABLE {{{draft}}} ({columns}) {partitioning}")
@@ -114,6 +120,11 @@ WHERE TRUE QUALIFY ROW_NUMBER() OVER (PARTITION BY {one_row} ORDER BY o._settled
             database.define(f"ALTER TABLE {{{table}}} RENAME TO {aside[-1]}")
         database.define(f"ALTER TABLE {{{draft}}} RENAME TO {table}")
         self._taken_in.extend(aside)
+
+    def _kept_of(self, table: str, kept: list[str]) -> str:
+        columns = self.database.columns(table) or kept  # if a rival has just moved it, the query says so
+        added = ", ".join(f"{own_among(columns, name)} AS {name}" for name in kept)
+        return f"SELECT _event_id, _record_id, _fingerprint, {added} FROM {{{table}}}"
 
     def tidy(self) -> None:
         """After the commit. A draft that is still there is of a settling that was killed, or cannot commit."""

@@ -6,6 +6,7 @@ from random import Random
 
 import pytest
 
+from eventgate.loading import parse_contract
 from eventgate.store import open_store
 from tests.eventgate_ops.conftest import applying
 from tests.feeds import CHANGES, change, edited, shown
@@ -125,3 +126,9 @@ def test_generated_changes_give_their_promised_counts(store, eventgate, tmp_path
     made = eventgate("generate", "--contract", CHANGES, "--records", 300, "--json")
     (tmp_path / "a.jsonl").write_text(made.out)
     assert eventgate("run", "a.jsonl", "--contract", CHANGES, "--json").json.items() >= json.loads(made.err).items()
+
+
+def test_a_contract_keeps_its_own_stale_columns(store):
+    own = "\nfields:\n  _stale: {type: string, required: false}\n  _gate_stale: {type: string, required: false}\n"
+    deliver(store, [change("c", 1, 9)], parse_contract(CHANGES.read_text().replace("\nfields:\n", own)))
+    assert shown(store, "latest", "_stale", "_gate_stale", "_gate_gate_stale") == [(None, None, False)]
