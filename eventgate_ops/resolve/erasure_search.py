@@ -20,6 +20,7 @@ from eventgate.store.overflow import OverflowFolder, RefusedRow
 from eventgate.support.arrays import Mask, flat, mask, matches, null_unless, nulls
 from eventgate.support.secret import required_secret
 from eventgate_ops.inspection.payloads import with_payloads
+from eventgate_ops.resolve.base64_texts import with_base64_decoded
 from eventgate_ops.resolve.subjects import Subjects, in_fields, plain_values
 from eventgate_ops.resolve.text_search import TextSearch
 
@@ -84,7 +85,7 @@ class ErasureSearch:
                 yield refused, found
 
     def _in_accepted(self, rows: pa.Table, columns: list[tuple[Holder, pa.ChunkedArray]], found: Found) -> None:
-        extra = self._secret.unseal_columns(rows, "_extra")["_extra"]
+        extra = with_base64_decoded(self._secret.unseal_columns(rows, "_extra")["_extra"])
         by_field, anywhere, unread = np.zeros(len(rows), bool), self._anywhere(extra), np.ones(len(rows), bool)
         for held, column in columns:
             for one in (one for one in self._subjects if one.field.column.lower() == held.field.column.lower()):
@@ -105,7 +106,7 @@ class ErasureSearch:
         has_hashes = any(isinstance(one, HashField) for one in of.walk())
         for _, rows, values in plain_values(of, column):
             if pa.types.is_string(values.type):
-                there = self._anywhere(values)
+                there = self._anywhere(with_base64_decoded(values) if of.is_document or self._hides(of) else values)
                 if has_hashes:  # a short value could be a part of any hash
                     there = there & ~matches(values, "[0-9a-f]{64}") | mask(pc.is_in(values, self._hashes))
                 found[rows[there]] = True
@@ -122,7 +123,8 @@ class ErasureSearch:
             )
             by_field, unread = in_fields(self._subjects, records)
             anywhere = np.zeros(len(rows), bool)
-            for spelling in (records["payload"], records["attributes"], *_unwrapped(self._catalog.contract, records)):
+            spellings = (records["payload"], records["attributes"], *_unwrapped(self._catalog.contract, records))
+            for spelling in map(with_base64_decoded, spellings):
                 by_field[unread] |= self._in_bytes(spelling.filter(unread))
                 anywhere |= self._anywhere(spelling)
             found.add(rows["record_id"], by_field, anywhere)

@@ -1,5 +1,6 @@
 """However a value was spelt, and whichever version of the contract stored it."""
 
+import base64
 import json
 from pathlib import Path
 
@@ -105,3 +106,22 @@ def test_other_places_and_letter_cases_are_counted_and_cleared_by_anywhere(store
     assert eventgate(*command, "--anywhere", "--json").json["records"] == []
     assert "another set" in eventgate(*command, *applying()).err
     assert "goes with --field" in eventgate("erase", "--expired", "--anywhere").err
+
+
+def test_bytes_that_are_stored_as_base64_are_searched(store, people):
+    def stored(data):
+        return base64.b64encode(data).decode()
+
+    records = {
+        "avro": person("A", note=stored(f"to {ANN}".encode())),
+        "held": person("B", amount="x", note=stored(ANN.upper().encode())),
+        "protobuf": person("C", **{"#9": [stored(b"\x08\xff\x01\x12\x13" + ANN.encode())]}),
+        "longer": person("D", note=stored(f"jo{ANN}".encode())),
+    }
+    deliver(store, records, people)
+    assert erase(store, "email", [ANN])["elsewhere"] == ["avro", "held", "protobuf"]
+
+
+def test_a_short_value_is_not_found_in_what_only_looks_like_base64(store, people):
+    deliver(store, {"a": person("A", trace=base64.b64encode(b"\xff\xfe Al \x80\x81\x82").decode())}, people)
+    assert erase(store, "email", ["Al"], anywhere=True)["records"] == []
