@@ -9,15 +9,16 @@ from eventgate.fields import Field
 def exposing(protecting: Sequence[Field], others: Sequence[Field]) -> Iterator[tuple[Field, Field]]:
     """Pairs of a protected field, and one of `others` that stores its value, or an object around it."""
     for field in (field for field in protecting if field.protected):
-        for other in (other for other in others if not other.spec.protect and _reaches(other, field)):
+        for other in (other for other in others if not other.spec.protect and reaches(other, field)):
             if field.members and other.members and not field.spec.protect:
                 yield from exposing(field.members, other.members)
             elif not (other.item and other.item.spec.protect):
                 yield field, other
 
 
-def _reaches(other: Field, field: Field) -> bool:
-    if other.column.lower() == field.column.lower():
+def reaches(other: Field, field: Field) -> bool:
+    """Whether `other` is the field, by its name or its column, or reads its place or an object around it."""
+    if other.name == field.name or other.column.lower() == field.column.lower():
         return True
     if not (other.path and field.path):
         return other.spec.attribute == field.spec.attribute

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from eventgate.contract.identity import identity_change
 from eventgate.contract.model import Contract, restore_contract
-from eventgate.contract.protection import exposing, lost_protection
+from eventgate.contract.protection import exposing, lost_protection, reaches
 from eventgate.contract.slots import CASE_NAME, Slot
 from eventgate.fields import Field
 from eventgate.judging.tables import REJECTIONS, TEXT, Table, accepted_table, with_variant
@@ -230,12 +230,13 @@ class Catalog:
         active = self.by_number[self.contract.version]
         in_use = {active.holder(field)[:2] for field in active.contract.stored.fields}
         protecting = [field for one in self.by_number.values() for field in one.contract.fields if field.protected]
-        return [
-            held
-            for held in self.all_holders
-            if held[:2] not in in_use and {*held.writers} & {*self.less_protected}
-            if any(exposing(protecting, [held.field]))
+        left = [
+            held for held in self.all_holders if held[:2] not in in_use and {*held.writers} & {*self.less_protected}
         ]
+        found = [held for held in left if any(exposing(protecting, [held.field]))]
+        for later in found:  # it grows: each version may have changed the name, the column or the path
+            found += [held for held in left if held not in found and reaches(held.field, later.field)]
+        return found
 
     def refuse_other_protection(self, contract: Contract) -> None:
         """Raises InvalidInput if the contract protects less than a stored version, or lacks the store's secret."""

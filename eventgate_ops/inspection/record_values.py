@@ -17,7 +17,7 @@ from eventgate.store import Catalog
 from eventgate.support import strict_json
 from eventgate_ops.inspection.payloads import as_corrected, as_received, document, masked_document
 from eventgate_ops.render.excerpts import excerpts
-from eventgate_ops.render.masking import Masking
+from eventgate_ops.render.masking import MASK, Masking
 
 _MOST_READINGS = 64
 
@@ -96,7 +96,7 @@ def _of_payload(
     masked, (form, values) = masked_document(contract, masking, parsed), own_values(contract, slots)
     for field, value in zip(contract.stored.fields_of(form), values.values(), strict=True):
         if value is None and (written := _written(field, parsed)):
-            yield field.name, Value(("as written", written), _written(field, masked), invalid=True)
+            yield field.name, Value(("as written", written), _written(field, masked) or MASK, invalid=True)
         else:
             yield field.name, _typed(field, value)
 

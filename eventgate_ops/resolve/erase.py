@@ -10,6 +10,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from eventgate.contract import Contract
 from eventgate.fields import Field
 from eventgate.store import Catalog, Selection, Statement, Store
 from eventgate.support.durations import parse_duration
@@ -88,6 +89,20 @@ def _on_what_stays(catalog: Catalog, elsewhere: int, kept_in: Mapping[str, int])
     yield _COPIES
 
 
+def _on_deleted_if(contract: Contract, hides: Callable[[Field], bool]) -> str | None:
+    if not contract.spec.entity:
+        return None
+    from eventgate.checking.rules.compiled import deleted_if  # sqlglot is slow to import
+
+    term = deleted_if(contract)
+    if names := [field.name for field in contract.fields if term and field.column in term.reads and hides(field)]:
+        return (
+            f"`deleted_if` reads {', '.join(names)}, which this clears, so `latest` may show a deleted entity again, "
+            "or drop a live one. Base it on a field that is not sensitive."
+        )
+    return None
+
+
 def erase_expired(store: Store, *, approval: Approval | None = None) -> dict[str, Any]:
     """Clears the evidence of rejections that were resolved longer ago than the contract's `keep_evidence`."""
 
@@ -107,7 +122,10 @@ def erase_unprotected(store: Store, *, approval: Approval | None = None) -> dict
     def plan(catalog: Catalog) -> PlannedChange:
         exposed = [held.field for held in catalog.exposed]
         described = {"versions": catalog.less_protected}
-        notes = ["These records lose their evidence and their unknown keys too, so replay open ones first.", _GUESSABLE]
+        notes = ["These records lose their evidence and their unknown keys too, so replay open ones first."]
+        if columns := sorted({field.column for field in exposed}):
+            notes.append(f"Their earlier values of these columns are cleared whole: {', '.join(columns)}.")
+        notes.append(_GUESSABLE)
         return _clearing(
             store, catalog, store.unprotected.record_ids(catalog), described, notes, [], exposed.__contains__
         )
@@ -145,7 +163,7 @@ def _clearing(
                 {"recordId": record_id, "why": f"in BigQuery's streaming buffer until {until:%Y-%m-%d %H:%M:%S}Z"}
             )
         matched = matched.filter(pc.invert(pc.is_in(matched, pa.array(locked, pa.string()))))
-        notes.extend(filter(None, [store.capabilities.purge_limit]))
+        notes.extend(filter(None, [store.capabilities.purge_limit, hides and _on_deleted_if(catalog.contract, hides)]))
     if len(matched):
         files = store.erasure.payload_files(matched)
         statements = store.erasure.clearing(catalog, matched, hides)

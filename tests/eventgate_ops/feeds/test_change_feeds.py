@@ -132,3 +132,18 @@ def test_a_contract_keeps_its_own_stale_columns(store):
     own = "\nfields:\n  _stale: {type: string, required: false}\n  _gate_stale: {type: string, required: false}\n"
     deliver(store, [change("c", 1, 9)], parse_contract(CHANGES.read_text().replace("\nfields:\n", own)))
     assert shown(store, "latest", "_stale", "_gate_stale", "_gate_gate_stale") == [(None, None, False)]
+
+
+def test_an_erasure_warns_if_it_clears_what_says_that_an_entity_is_deleted(store, eventgate, tmp_path):
+    (tmp_path / "values.txt").write_text("1")
+    for condition, warned in (("op = 'd'", False), ("name IS NULL", True)):
+        contract = edited(CHANGES, tmp_path / "c.yaml", ("op = 'd'", condition), version=1)
+        deliver(store, [change("c", 1, 1)], contract)
+        notes = eventgate("erase", "--field", "id", "--values", "values.txt", "--json").json["notes"]
+        assert any("`deleted_if` reads name" in note for note in notes) == warned
+
+
+def test_an_invalid_value_inside_a_masked_object_is_not_shown_as_absent(store, eventgate):
+    deliver(store, {"a": json.dumps({"op": "d", "before": {"id": ["x"]}, "source": {"lsn": 1}}).encode()}, str(CHANGES))
+    fields = eventgate("evidence", "a", "--json").json["fields"]
+    assert next(one["values"] for one in fields if one["field"] == "id") == ["[masked]"]

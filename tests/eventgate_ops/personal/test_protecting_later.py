@@ -8,7 +8,7 @@ import pytest
 
 from eventgate.store import open_store
 from tests.eventgate_ops.conftest import applying
-from tests.eventgate_ops.personal.customers import PROTECTED, customer
+from tests.eventgate_ops.personal.customers import PLAIN, PROTECTED, customer
 from tests.leaks import leaked
 from tests.support import deliver, states, write_lines
 
@@ -97,3 +97,23 @@ def test_a_dry_run_without_the_protection_is_refused_as_the_run_would_be(store, 
     write_lines(Path("in.jsonl"), [customer("A")])
     outcome = eventgate("run", "in.jsonl", "--contract", "plain.yaml", "--dry-run")
     assert outcome.status == 2 and "version 1 has no secret" in outcome.err
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        ["email: {column: hashed, path: user.mail, protect: hash, "],
+        ["mail: {path: email, ", "mail: {column: hashed, path: user.mail, protect: hash, "],
+    ],
+    ids=["at-once", "by-way-of-another-name"],
+)
+def test_a_field_that_moves_as_it_is_protected_leaves_nothing_uncounted(store, eventgate, steps):
+    deliver(store, [customer("A", "early.valid@example.org")], "plain.yaml")
+    for version, declared in enumerate(steps, 2):
+        text = PLAIN.replace("version: 1", f"version: {version}").replace("email: {", declared)
+        Path("second.yaml").write_text("secret: env:EVENTGATE_SECRET" * ("protect" in declared) + text)
+        found = eventgate(*MIGRATE, *applying(f"M-{version}")).json
+    assert found["stayReadable"]["records"] == 1
+    notes = eventgate("erase", "--unprotected", "--json", *applying()).json["notes"]
+    assert any("cleared whole: email" in note for note in notes)
+    assert not leaked(EARLY, store)
