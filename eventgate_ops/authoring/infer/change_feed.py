@@ -18,6 +18,10 @@ _POSITIONS = (
     (("commit_lsn",), ("change_lsn", "commit_lsn")),  # SQL Server, whose snapshot has no change_lsn
 )
 """The fields of a position in the database's log, each with the keys of `source` that it reads."""
+_BEFORE_IS_PERSONAL = (
+    "holds each row as it was, with its personal data. To keep that out of the store, give the contract a `secret` "
+    "and use `protect: drop` here"
+)
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,10 @@ class ChangeFeed:
         """A delete has no `after`, whether or not the sample holds one."""
         column.name = ".".join(column.path[len(self.envelope) :])
         column.keys = {key: value for key, value in column.keys.items() if key != "nullable"} | {"required": False}
+        if column.keys.get("sensitive"):  # even if the sample has no update, and so no `before`
+            for before in (one for one in self.fields if one.path == (*self.envelope, "before")):
+                before.keys["sensitive"], before.doubts = True, [_BEFORE_IS_PERSONAL]
+            column.doubts.append("`before` holds it too, so protect both")
 
 
 def find_envelope(rows: list[Any], within: Path = ()) -> Path | None:

@@ -1,5 +1,12 @@
+import json
+from pathlib import Path
+
 import duckdb
 import pytest
+
+from eventgate.store import open_store
+from tests.feeds import shown
+from tests.leaks import leaked
 
 
 def change(op, place, before=None, after=None, table="books", **source):
@@ -61,3 +68,19 @@ def test_two_tables_in_one_feed(drafted, options):
 def test_a_tombstone_is_explained(drafted):
     (reason,) = drafted([*CHANGES, None])[1]["sample"]["reasons"]
     assert (reason["lines"], "tombstones.on.delete" in reason["message"]) == ([6], True)
+
+
+def test_following_the_checks_keeps_personal_data_out_of_the_old_rows_too(drafted, eventgate, monkeypatch):
+    monkeypatch.setenv("EVENTGATE_SECRET", "s" * 32)
+    rows = [{"id": n, "email": f"reader{n}@example.org"} for n in range(3)]
+    contract, report = drafted([change("r", 10, after=row) for row in rows])
+    assert contract.field("before").sensitive
+    assert any(one["key"] == "fields.before" and "`protect: drop` here" in one["message"] for one in report["doubts"])
+
+    text = Path("feed.yaml").read_text().replace("sensitive: true", "protect: drop")
+    Path("feed.yaml").write_text(f"secret: env:EVENTGATE_SECRET\n{text}")
+    with open("feed.jsonl", "a") as file:
+        file.write(json.dumps(change("d", 20, before=rows[0])) + "\n")
+    assert eventgate("run", "feed.jsonl", "--contract", "feed.yaml", "--store", "s.duckdb").status == 0
+    assert shown(open_store("s.duckdb"), "latest", "id") == [(1,), (2,)]
+    assert not leaked({rows[0]["email"]}, open_store("s.duckdb"))
