@@ -10,6 +10,7 @@ import msgspec
 
 from eventgate.contract import Contract
 from eventgate.contract.names import safe_name
+from eventgate.contract.reasons import CONFLICT
 from eventgate.contract.spec import FilesSpec
 from eventgate.formats.files import Sample, sample_file
 from eventgate.formats.payloads.column_names import distinct_names
@@ -31,7 +32,7 @@ from eventgate_ops.authoring.infer.writing import Written, write_outline
 
 _MAX_FIELDS = 2000
 _DEFAULT_DEPTH = 6
-_MOST_REASONS = 10
+_MOST_REASONS, _MOST_LABELS = 10, 500
 
 
 @dataclass(frozen=True)
@@ -96,12 +97,13 @@ def _settings(files: FilesSpec) -> Keys:
 
 def _rules_against(others: list[OtherLine], contract: Contract, trial: Trial) -> list[Keys]:
     """For such a line that has a valid value in every column."""
-    rejected = {line for reason in trial.reasons for line in reason.lines}
+    rejected = {line for reason in trial.reasons if reason.code != CONFLICT.kind for line in reason.lines}
     literal = SqlSyntax("bigquery").literal
     columns = {field.name: field.column for field in contract.common if field.is_text}
     labels = dict.fromkeys(one.label for one in others if one.label and one.line not in rejected)
-    tests = [f"TRIM(`{columns[name]}`) = {literal(cell)}" for name, cell in labels if name in columns]
-    return [{"name": "not-a-record", "reject_if": " OR ".join(tests[:20])}] if tests else []
+    cells = {column: [literal(one.cell) for one in labels if one.column == name] for name, column in columns.items()}
+    tests = [f"TRIM(`{column}`) IN ({', '.join(some[:_MOST_LABELS])})" for column, some in cells.items() if some]
+    return [{"name": "not-a-record", "reject_if": " OR ".join(tests)}] if tests else []
 
 
 def _loaded(location: str, written: Written) -> Contract:

@@ -1,5 +1,6 @@
-"""The lines of a table that are no records: units under the header, the header again, totals, and a closing note."""
+"""The lines of a table that are no records: units or dashes under the header, the header again, totals and a note."""
 
+import re
 from typing import NamedTuple
 
 from eventgate.formats.files import Sample
@@ -17,13 +18,15 @@ class OtherLine(NamedTuple):
 def other_lines(sample: Sample) -> list[OtherLine]:
     rows = sample.by_line
     found = [OtherLine(line, "the header again", label) for line, row in rows.items() if (label := _as_header(row))]
+    found += [OtherLine(line, "a line of dashes", label) for line, row in rows.items() if (label := _as_dashes(row))]
 
     def rest() -> dict[int, Row]:
         taken = {one.line for one in found}
         return {line: row for line, row in rows.items() if line not in taken}
 
     if len(records := rest()) > 1:
-        found += [OtherLine(line, "a total", label) for line, label in total_lines(records, is_whole=sample.is_whole)]
+        totals = total_lines(records, is_whole=sample.is_whole)
+        found += [OtherLine(line, "a total", label) for line, label in totals.items()]
     if len(records := rest()) > 2:
         found += [OtherLine(line, "a closing note") for line in _notes(records)]
         (line, first), *below = records.items()
@@ -37,6 +40,13 @@ def _as_header(row: Row) -> Label | None:
     named = [Label(name, cell.strip()) for name, cell in row.items() if cell]
     is_header = len(named) > 1 and all(one.column.strip() == one.cell.removeprefix("\ufeff") for one in named)
     return named[-1] if is_header else None
+
+
+def _as_dashes(row: Row) -> Label | None:
+    """As sqlcmd underlines its header."""
+    cells = [Label(name, cell.strip()) for name, cell in row.items() if cell]
+    is_dashes = all(re.fullmatch("[-=]+", one.cell) for one in cells) and any(len(one.cell) > 1 for one in cells)
+    return max(cells, key=lambda one: len(one.cell)) if is_dashes else None
 
 
 def _are_units(row: Row, below: list[Row]) -> bool:

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import product, takewhile
 from typing import Any, NamedTuple
 
 from eventgate.formats.files.cell_forms import form_of, usual_form
@@ -15,9 +16,13 @@ _WORDS = (
     "totals?|totale|totaal|totalt|totaux|sum|summe|summa|gesamt(summe)?|soma|suma|razem|celkem|toplam|összesen|yhteensä"
     "|итого|всего|合计|合計|总计|総計|합계"
 )
-_TOTAL = re.compile(rf"[\W_]*((grand|sub|net)[ -]?)?({_WORDS})(?P<more>:? [\w ()]{{1,20}})?[\W_]*", re.IGNORECASE)
+_TOTAL = re.compile(
+    rf"(?P<group>.{{1,60}} )??[\W_]*((grand|sub|net)[ -]?)?({_WORDS})(?P<more>:? [\w ()]{{1,20}})?[\W_]*", re.IGNORECASE
+)
+_STATISTIC = re.compile(r"[\W_]*(average|avg|mean|median|min(imum)?|max(imum)?|count|std ?(dev)?)[\W_]*", re.IGNORECASE)
 _BEYOND_CHANCE = 4
 """So many values rarely add up to the next one, where nothing else sets its row apart."""
+_EXACT, _ROUNDED = 1e-12, 1e-3
 
 
 class Label(NamedTuple):
@@ -25,54 +30,120 @@ class Label(NamedTuple):
     cell: str
 
 
-def total_lines(rows: dict[int, Row], *, is_whole: bool) -> Iterator[tuple[int, Label | None]]:
+def total_lines(rows: dict[int, Row], *, is_whole: bool) -> dict[int, Label | None]:
     """Each with the cell that tells it from the records, if it has one."""
-    labels = {line: _label(row) for line, row in rows.items()}
-    said = {line: found for line, label in labels.items() if label and (found := _TOTAL.fullmatch(label.cell))}
-    plain = {line: row for line, row in rows.items() if line not in said}
-    body, last = list(plain.values())[:-1] or list(rows.values())[:1], list(rows)[1:][-LAST_LINES:]
-    filled, counts = usually_filled(body), Counter(labels.values())
-    in_records = {(name, (cell or "").strip()) for row in body for name, cell in row.items()} if said else set()
-    for line in sorted({*said, *last}):
-        row, label = rows[line], labels[line]
-        has_gaps = any(row[name] is None for name in filled)
-        own = label if label and counts[label] == 1 and (line in said or form_of(label.cell) == "word") else None
-        # Total Energies is a company, so more words need more evidence.
-        if line in said and label not in in_records and (has_gaps or (own and line in last and not said[line]["more"])):
-            yield line, label
-        elif line in last and (has_gaps or own):
-            stands_out = has_gaps or line in said or (own and usual_form([one[own.column] for one in body]) != "word")
-            above = [one for at, one in plain.items() if at < line]
-            # A sample's sum is scaled to all the lines above.
-            scale = None if is_whole else line / max(1, len(above))
-            if any(_is_sum(row[name], above, name, 2 if stands_out else _BEYOND_CHANCE, scale) for name in row):
-                yield line, own
+    table = _Table(rows, is_whole)
+    lines = {line for line in table.said if table.is_labelled_total(line)}
+    subtotals = {line for line, said in table.said.items() if said["group"]}
+    if 2 * len(lines & subtotals) > len(subtotals):  # the others are of one row, or of other subtotals
+        lines |= subtotals
+    for line in table.last:
+        if table.is_sum_of_all(line, but=lines):
+            lines.add(line)
+    closing = lines.intersection(table.last)
+    lines |= {line for line in table.statistics if closing or table.stands_out(line)}
+    return {line: table.telling_cell(line) for line in lines}
 
 
 def usually_filled(rows: list[Row]) -> list[str]:
-    return [name for name in rows[0] if sum(row[name] is not None for row in rows) > 0.8 * len(rows)]
+    return [name for name in rows[0] if sum(form_of(row[name]) is not None for row in rows) > 0.8 * len(rows)]
+
+
+class _Table:
+    def __init__(self, rows: dict[int, Row], is_whole: bool) -> None:
+        self._rows, self._is_whole = rows, is_whole
+        self._labels = {line: label for line, row in rows.items() if (label := _label(row))}
+        self._counts = Counter((name, cell.strip()) for row in rows.values() for name, cell in row.items() if cell)
+        self.said = {line: found for line, label in self._labels.items() if (found := _TOTAL.fullmatch(label.cell))}
+        """The lines whose label speaks of a total."""
+        self._first, *later = rows
+        ending = takewhile(lambda line: line in self.said or self._names_a_statistic(line), reversed(later))
+        self.statistics = {line for line in ending if line not in self.said}
+        self.last = [line for line in later if line not in self.statistics][-LAST_LINES:]
+        self._plain = {line: row for line, row in rows.items() if line not in self.said and line not in self.statistics}
+        self._body = list(self._plain.values())[:-1] or [rows[self._first]]
+        self._filled = usually_filled(self._body)
+        self._in_records = {(name, (cell or "").strip()) for row in self._body for name, cell in row.items()}
+        self._beside = self._groups_beside_labels()
+
+    def is_labelled_total(self, line: int) -> bool:
+        """Total Energies is a company and Colgate Total a toothpaste, so more words need more evidence."""
+        if self._labels[line] in self._in_records:
+            return False
+        said, has_gaps = self.said[line], self._has_gaps(line)
+        is_at_an_end = line == self._first or line in self.last
+        if not said["group"] and (has_gaps or (is_at_an_end and self._own_label(line) and not said["more"])):
+            return True
+        return any(_adds_up(self._rows[line], group, 1 if has_gaps else 2, _ROUNDED) for group in self._beside[line])
+
+    def is_sum_of_all(self, line: int, *, but: set[int]) -> bool:
+        if not (self._has_gaps(line) or self._own_label(line)):
+            return False
+        above = [row for at, row in self._rows.items() if at < line and at not in but and at not in self.statistics]
+        fewest = 2 if line in self.said or self.stands_out(line) else _BEYOND_CHANCE
+        if self._is_whole:
+            return _adds_up(self._rows[line], above, fewest, _ROUNDED if line in self.said else _EXACT)
+        # A sample's sum is scaled to all the lines above.
+        scale = line / max(1, len(above))
+        return any(
+            0.5 < scale * math.fsum(parts) / total < 2 and abs(total) > 10 * max(map(abs, parts))
+            for total, parts in _numbers(self._rows[line], above, fewest)
+        )
+
+    def stands_out(self, line: int) -> bool:
+        own = self._own_label(line)
+        return self._has_gaps(line) or bool(own and usual_form([row[own.column] for row in self._body]) != "word")
+
+    def telling_cell(self, line: int) -> Label | None:
+        if line in self.said:
+            return self._labels[line]
+        # As the NULL that a database's ROLLUP writes for the group.
+        row = self._rows[line]
+        markers = (Label(name, row[name].strip()) for name in self._filled if row[name] and not form_of(row[name]))
+        return self._own_label(line) or next((one for one in markers if self._counts[one] == 1), None)
+
+    def _has_gaps(self, line: int) -> bool:
+        return any(form_of(self._rows[line][name]) is None for name in self._filled)
+
+    def _own_label(self, line: int) -> Label | None:
+        label = self._labels.get(line)
+        is_own = label and self._counts[label] == 1 and (line in self.said or form_of(label.cell) == "word")
+        return label if is_own else None
+
+    def _names_a_statistic(self, line: int) -> bool:
+        return bool((label := self._own_label(line)) and _STATISTIC.fullmatch(label.cell))
+
+    def _groups_beside_labels(self) -> dict[int, list[list[Row]]]:
+        """The rows above each labelled line and those below it, as far as the next one."""
+        groups: list[list[Row]] = [[]]
+        for line in self._rows:
+            if line in self.said:
+                groups.append([])
+            elif line in self._plain:
+                groups[-1].append(self._plain[line])
+        return {line: groups[index : index + 2] for index, line in enumerate(self.said)}
 
 
 def _label(row: Row) -> Label | None:
     """The first cell that is filled, or the second, after an index."""
-    filled = (Label(name, cell.strip()) for name, cell in row.items() if cell and cell.strip())
+    filled = (Label(name, cell.strip()) for name, cell in row.items() if form_of(cell) and re.search(r"\w", cell))
     first = next(filled, None)
     return next(filled, None) if first and first.cell.isdigit() else first
 
 
-def _is_sum(cell: str | None, above: list[Row], name: str, fewest: int, scale: float | None) -> bool:
-    for point in ".,":
-        if not (total := _number(cell, point)):
-            continue
-        parts = [part for row in above if (part := _number(row[name], point))]
-        if len(parts) < fewest:
-            continue
-        if scale is None:
-            if math.isclose(total, math.fsum(parts), rel_tol=1e-12):
-                return True
-        elif 0.5 < scale * math.fsum(parts) / total < 2 and abs(total) > 10 * max(map(abs, parts)):
-            return True
-    return False
+def _adds_up(row: Row, others: list[Row], fewest: int, tolerance: float) -> bool:
+    return any(
+        math.isclose(total, math.fsum(parts), rel_tol=tolerance) for total, parts in _numbers(row, others, fewest)
+    )
+
+
+def _numbers(row: Row, others: list[Row], fewest: int) -> Iterator[tuple[float, list[float]]]:
+    """Each number of the row with those of its column, by either decimal separator."""
+    for name, point in product(row, ".,"):
+        if total := _number(row[name], point):
+            parts = [part for other in others if (part := _number(other[name], point))]
+            if len(parts) >= fewest and [*parts, total] != [1, 2, 3]:  # as a counter begins
+                yield total, parts
 
 
 def _number(cell: str | None, point: str) -> float | None:

@@ -42,6 +42,9 @@ def gated(eventgate):
         ("k0,unknown,Faro\n" + BODY, ["k0", "unknown", "Faro"], 12, "may be data"),
         ("id,n\nShell,15\nEni,25\nTotal Energies,35\n", ["id", "n"], 3, None),
         ("id,n\nAna,1\nBea,2\nCid,3\n", ["id", "n"], 3, None),
+        ("id,n\nAna,4\nBea,2\nMax,4\n", ["id", "n"], 3, None),
+        ("id,n,m\nOral B,4,1\nCrest,2,3\nColgate Total,5,\nElmex,7,1\n", ["id", "n", "m"], 4, None),
+        ("id,n,city\n1,5,Faro\n2,7,Rio\n3,9,\n", ["id", "n", "city"], 3, None),
         ("id\tn\tnote\nk1\t1\tone\\ntwo\nk2\t2\t\\N\n", ["id", "n", "note"], 2, "export it as CSV"),
         ("id\tn\tpath\nk1\t1\tC:\\new\\a\n", ["id", "n", "path"], 1, None),
         ("id;n\nk1;1,50\nk2;2,50-\n", ["id", "n"], 2, "negative amounts"),
@@ -70,6 +73,13 @@ def test_no_row_is_lost_without_a_check(gated, text, names, accepted, doubt):
         (HEADER + BODY.replace("k7", HEADER + "k7"), 8, "the header again"),
         (HEADER + "k0,unknown,Faro\n" + BODY, 2, "a few values are not"),
         (HEADER + BODY + ",84.00,\n", 14, "a total"),
+        (HEADER + BODY + "NULL,84.00,NULL\n", 14, "a total"),
+        (HEADER + BODY.replace("k5", "Dim Sum") + "Kopā,84.00,all\n", 14, "a total"),
+        (HEADER + BODY + "Total for April,84.01,all\n", 14, "a total"),
+        (HEADER + BODY + "Average,7.00,all\n", 14, "a total"),
+        (HEADER + "Total,84.00,all\n" + BODY, 2, "a total"),
+        (HEADER + "All shops total,84.00,all\n" + BODY, 2, "a total"),
+        (HEADER + "--,------,----\n" + BODY, 2, "dashes"),
         (HEADER + "k0,0.50,Rio\nSubtotal,0.50,\n" + BODY.partition("\n")[2], 3, "a total"),
         (HEADER + BODY + "Exported on Monday,,\n", 14, "a closing note"),
         (HEADER + ",EUR,\n" + BODY, 2, "units"),
@@ -93,6 +103,28 @@ def test_a_line_that_is_no_record_shapes_nothing_and_is_rejected(gated, text, li
 def test_a_total_is_found_at_the_end_of_a_file_that_is_only_sampled(gated, label):
     _, counts, doubts = gated("id,amount\n" + "".join(f"k{n},1.50\n" for n in range(12_000)) + f"{label},18000.00\n")
     assert counts == (12_000, 1) and "line 12002 looks like a total" in doubts
+
+
+@pytest.mark.parametrize("gap", ["", "all"])
+def test_subtotals_are_rejected_however_many_and_however_small_their_groups(gated, gap):
+    text = "region,id,amount\n"
+    for group in range(30):
+        size = 1 + group % 3
+        text += "".join(f"R{group},k{group}-{n},1.50\n" for n in range(size)) + f"R{group} Total,{gap},{size * 1.5}\n"
+    contract, counts, doubts = gated(text + f"Grand Total,{gap},90.00\n")
+    assert counts == (60, 31) and "line 3 looks like a total" in doubts and contract.spec.identity == ["id"]
+    assert "conflict" not in doubts
+
+
+@pytest.mark.parametrize("marker", ["-", "NA", "*"])
+def test_a_label_is_found_behind_a_marker(gated, marker):
+    _, counts, _ = gated(f"id,name,n\nk1,Ana,4\nk2,Bea,2\nk3,Cid,9\n{marker},Total,14\n")
+    assert counts == (3, 1)
+
+
+def test_statistics_below_a_total_are_rejected_with_it(gated):
+    _, counts, _ = gated("name,n\nAna,4\nBea,2\nCid,9\nTotal,15\nAverage,5\nMin,2\nMax,9\n")
+    assert counts == (3, 4)
 
 
 def test_a_repeated_header_above_text_is_rejected_by_a_rule(gated):
