@@ -33,7 +33,7 @@ def _from_pandas(frame: Any) -> pa.Table:
         cause = error.args[-1] if len(error.args) > 1 else "it has a repeated name, or values that Arrow cannot hold"
         raise InvalidInput(
             f"the data frame: {cause}; give each column one type and its own name, "
-            'or pass frame.to_dict("records") to have each value judged alone'
+            'or pass frame.astype(object).where(frame.notna(), None).to_dict("records") to judge each value alone'
         ) from None
 
 

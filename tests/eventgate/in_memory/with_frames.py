@@ -1,5 +1,6 @@
 """The tests that need pandas and Polars. `test_gate.py` runs them in a process that has both."""
 
+import re
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
@@ -73,7 +74,9 @@ def test_a_column_of_mixed_types_is_named_without_its_values():
     with pytest.raises(InvalidInput, match=r"column amount.*to_dict") as refused:
         gate(frame)
     assert "private" not in str(refused.value)
-    assert gate(frame.to_dict("records")).counts["reasons"] == {"amount-format": 2}
+    frame.loc[2] = ["C", float("nan"), "EUR"]
+    advised = eval(re.search(r"pass (\S+ \S+) to", str(refused.value))[1], {"frame": frame})
+    assert gate(advised).counts["reasons"] == {"amount-format": 3}
 
 
 @pytest.mark.parametrize(
