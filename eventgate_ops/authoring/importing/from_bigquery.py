@@ -63,6 +63,8 @@ def _value(column: dict[str, Any], where: str, imported: Imported) -> Keys:
         imported.note(where, f"{kind} is taken as {keys['type']}")
     if keys["type"] in ("integer", "float", "boolean", "decimal", "timestamp"):
         keys["loose"] = True  # an export has "3" for an integer, and ends a time in UTC
+    if keys["type"] == "float":
+        imported.differs("a float that is NaN or infinite is rejected")
     if column.get("policyTags", {}).get("names"):
         keys["sensitive"] = True
     if kind == "STRING" and column.get("maxLength"):

@@ -12,7 +12,7 @@ from eventgate_ops.authoring.naming import are_steps
 _TIMES = {"date": "date", "date-time": "timestamp"}
 _DIFFERENCES = {
     "integer": "an integer has 64 bits, and is rejected if it is written as 1.0",
-    "decimal": "a decimal has at most 38 digits, and is rejected if it is written with more decimals than its scale",
+    "decimal": "a decimal may be in quotes, has at most 38 digits, and is rejected with more decimals than its scale",
     "float": "a float is rounded to 64 bits",
     "timestamp": "a timestamp has no leap second and at most six decimals, and may leave out its seconds",
 }

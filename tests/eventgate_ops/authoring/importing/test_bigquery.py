@@ -30,6 +30,7 @@ def test_a_bigquery_schema(imported):
 def test_it_reads_the_tables_own_exports(imported, eventgate, tmp_path):
     types = {"id": "INT64", "price": "NUMERIC", "ratio": "FLOAT64", "at": "TIMESTAMP", "ok": "BOOL"}
     contract, _ = imported([{"name": name, "type": type_, "mode": "REQUIRED"} for name, type_ in types.items()])
+    assert "NaN or infinite is rejected" in contract.text
     (tmp_path / "c.yaml").write_text(contract.text)
     (tmp_path / "a.json").write_text(
         '{"id":"7","price":"9.5","ratio":1e-07,"at":"2026-01-02 08:15:31.25 UTC","ok":true}\n'
