@@ -7,7 +7,7 @@ rejects that row alone.
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -72,7 +72,13 @@ class _Outline:
     checksum: Any = field(default_factory=xxhash.xxh3_64)
 
 
-def plan_document(content: Content, records_at: str | None, fields: Sequence[Field], limit: Capacity) -> list[Part]:
+class Document(NamedTuple):
+    parts: list[Part]
+    rows_at: str | None = None
+    """The key of the list that holds the rows, if the document has other keys too, which are not read."""
+
+
+def plan_document(content: Content, records_at: str | None, fields: Sequence[Field], limit: Capacity) -> Document:
     start = content.offset
     outline = _outline(content, limit)
     try:
@@ -89,12 +95,12 @@ def plan_document(content: Content, records_at: str | None, fields: Sequence[Fie
     candidates = of_objects or [name for name, found in named.items() if found.is_empty]
     choices = ", ".join(map(repr, candidates[:8]))
     if () in lists:
-        rows = lists[()]
-    elif records_at in named:
-        rows = named[records_at]
-    elif _is_record(envelope, fields) or not (fields or records_at or candidates):
+        return Document(_parts_of(content, lists[()]))
+    if records_at in named:
+        rows_at = records_at
+    elif _is_record(envelope, fields, is_all_there_is=not (records_at or candidates)):
         whole = Part(content.location, start, content.offset - start, 1, 1, outline.checksum.intdigest())
-        return _within_limit(content, [whole])
+        return Document(_within_limit(content, [whole]))
     elif records_at:
         fix = f"set files.records_at to one of {choices}" if choices else "check files.records_at"
         raise InvalidInput(f"{content.source}: there is no list at {records_at!r}; {fix}")
@@ -103,12 +109,12 @@ def plan_document(content: Content, records_at: str | None, fields: Sequence[Fie
             f"{content.source}: several lists could hold the rows; set files.records_at to one of {choices}"
         )
     elif candidates:
-        rows = named[candidates[0]]
+        rows_at = candidates[0]
     else:
         raise InvalidInput(
             f"{content.source}: there is no list of objects; put the rows in one, or set files.records_at"
         )
-    return [] if rows.is_empty else _within_limit(content, rows.parts)
+    return Document(_parts_of(content, named[rows_at]), rows_at if _count_values(envelope) > 1 else None)
 
 
 def read_document(block: bytes) -> tuple[pa.Array, Offsets]:
@@ -162,10 +168,21 @@ def _lists_in(node: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...
         yield from _lists_in(value, (*path, key))
 
 
-def _is_record(envelope: Any, fields: Sequence[Field]) -> bool:
-    """Whether the document is itself one record: it has most of the contract's required keys."""
-    keys = {field.path[0] for field in fields if field.spec.required and not field.other_paths}
-    return isinstance(envelope, dict) and 2 * len(keys & envelope.keys()) > len(keys)
+def _count_values(node: Any) -> int:
+    return sum(map(_count_values, node.values())) if isinstance(node, dict) else 1
+
+
+def _is_record(envelope: Any, fields: Sequence[Field], *, is_all_there_is: bool) -> bool:
+    """Whether the document is itself one record. Where no list could hold the rows, one known key is enough."""
+    present = envelope.keys() if isinstance(envelope, dict) else set()
+    if is_all_there_is:
+        return not fields or any(field.path[0] in present for field in fields)
+    required = {field.path[0] for field in fields if field.spec.required and not field.other_paths}
+    return 2 * len(required & present) > len(required)
+
+
+def _parts_of(content: Content, rows: _List) -> list[Part]:
+    return [] if rows.is_empty else _within_limit(content, rows.parts)
 
 
 def _within_limit(content: Content, parts: list[Part]) -> list[Part]:

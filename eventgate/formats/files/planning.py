@@ -83,7 +83,7 @@ def plan(
     location: str, files: FilesSpec, fields: Sequence[Field], scratch: str, limit: Capacity, max_bytes: int = 0
 ) -> InputFile:
     parts: Iterable[Part] = ()
-    layout, fields = None, optional_if_in_folder(fields, location)
+    layout, rows_at, fields = None, None, optional_if_in_folder(fields, location)
     with open_content(location, files.encoding, scratch) as content:
         kind = _kind(content)
         advice = _TO_RENAME if kind == "lines" and are_objects(content.peek(_GLANCE)) else None
@@ -95,7 +95,7 @@ def plan(
                 raise InvalidInput(f"{location}: {cause}; save each in a file of its own")
             parts = list(plan_objects(content, limit))
         elif kind == "document":
-            parts = plan_document(content, files.records_at, fields, limit)
+            parts, rows_at = plan_document(content, files.records_at, fields, limit)
         elif kind == "csv":
             layout, line = read_header(content, files, fields, reach=max(SPLIT_BYTES, 2 * max_bytes))
             parts = list(plan_csv(content, layout, line, limit))
@@ -114,7 +114,9 @@ def plan(
     shared = (part._replace(location=locations.absolute(part.location)) for part in parts)
     splits = tuple(Split(name, digest, kind, part, layout) for part in shared)
     path = locations.resolved(location)
-    return InputFile(name, path, digest, content.size, splits, kind, layout, content.codec, advice=advice)
+    return InputFile(
+        name, path, digest, content.size, splits, kind, layout, content.codec, advice=advice, rows_at=rows_at
+    )
 
 
 def _kind(content: Content) -> Kind:

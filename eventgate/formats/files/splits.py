@@ -73,3 +73,5 @@ class InputFile:
     partitions: Partitions = ()
     advice: str | None = None
     """For a file that can be read, but probably not as was meant."""
+    rows_at: str | None = None
+    """The key of the list that holds a document's rows, if it has other keys too, which are not read."""

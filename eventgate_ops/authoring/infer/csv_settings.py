@@ -35,6 +35,11 @@ def settle_csv(location: str, files: FilesSpec, sample: Sample, scratch: str, *,
     def read_as(changed: FilesSpec) -> tuple[FilesSpec, Sample]:
         return changed, sample if changed == files else sample_file(location, changed, scratch=scratch)
 
+    # R's write.table puts a space between quoted names, and the first name's quotes are gone by now.
+    if not files.delimiter and len(sample.header) == 1 and re.fullmatch('[^"]*( "[^"]*")+', sample.header[0]):
+        spaced = read_as(replace(files, delimiter=" "))
+        if len(spaced[1].by_id) >= NEARLY_ALL * len(sample.records):
+            files, sample = spaced
     if (files.quote, files.escape) == (FilesSpec().quote, None):
         chosen, doubts = choose_dialect(location, files, sample, scratch)
         files, sample = read_as(chosen)

@@ -22,6 +22,7 @@ from eventgate.support.sql import SqlSyntax
 from eventgate_ops.authoring.contract_yaml import MAX_BYTES, Keys, flow
 from eventgate_ops.authoring.infer.csv_settings import settle_csv
 from eventgate_ops.authoring.infer.fields import Drafter
+from eventgate_ops.authoring.infer.json_shapes import A_WHOLE_TABLE, is_table_in_one_record, shape_doubts
 from eventgate_ops.authoring.infer.other_lines import OtherLine, other_lines
 from eventgate_ops.authoring.infer.outline import outline_of
 from eventgate_ops.authoring.infer.partitions import partition_fields
@@ -60,7 +61,8 @@ def infer_contract(
     """
     _check_options(_settings(files), timezone)
     with scratch_folder() as scratch:
-        sample, doubts = sample_file(location, files, scratch=scratch), list[str]()
+        sample = sample_file(location, files, scratch=scratch)
+        doubts = shape_doubts(sample, files)
         if sample.kind == "csv":
             sample, files, doubts = settle_csv(location, files, sample, scratch, has_header=has_header)
         _refuse_unusable(location, files, sample)
@@ -72,7 +74,7 @@ def infer_contract(
     try:
         outline = outline_of(drafter, _different_rows(sample, others), by_path or None, is_table=bool(sample.read_as))
     except InvalidInput as error:
-        raise InvalidInput(f"{location}: {error}") from error
+        raise InvalidInput(f"{location}: {A_WHOLE_TABLE if is_table_in_one_record(sample) else error}") from error
     outline = replace(outline, fields=[*outline.fields, *in_folders])
     files = msgspec.structs.replace(files, partitions=[one.name for one in in_folders])
     written = write_outline(outline, _contract_name(location), _settings(files))
@@ -141,7 +143,8 @@ def _refuse_unusable(location: str, files: FilesSpec, sample: Sample) -> None:
         repeated = max(names, key=names.count)
         raise InvalidInput(f"{location}: more than one column is named {repeated!r}; give each a name of its own")
     if len({key for row in sample.rows for key in row}) > _MAX_FIELDS:
-        raise InvalidInput(f"{location}: there are over {_MAX_FIELDS} different keys; check --records-at")
+        too_many = f"there are over {_MAX_FIELDS} different keys; check --records-at"
+        raise InvalidInput(f"{location}: {A_WHOLE_TABLE if is_table_in_one_record(sample) else too_many}")
 
 
 def _different_rows(sample: Sample, others: list[OtherLine]) -> list[dict[str, Any]]:

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from eventgate_ops.authoring.infer.words import own_words
+from eventgate_ops.authoring.infer.words import TIME_WORDS, is_day, own_words
 
 _UNITS = {
     "epoch_s": (1, {"s", "sec", "secs", "seconds"}),
@@ -13,18 +13,13 @@ _UNITS = {
 }
 _SECONDS = range(946_684_800, 4_102_444_800)
 """The years 2000 to 2099. No number is in them in two units."""
-_TIME_WORDS = {
-    *("at", "on", "time", "timestamp", "datetime", "ts", "date", "epoch", "unix", "utc", "when", "since", "until"),
-    *("created", "updated", "modified", "occurred", "sent", "received", "published", "expires", "start", "end"),
-}
-_DAY_WORDS = {"day", "data", "dia", "datum", "fecha", "due", "born", "dob", "birthday", "placed", "shipped"}
 
 
 def epoch_format(name: str, texts: list[str]) -> str | None:
     found = own_words(name)
     if found and any(found[-1] in unit_words for _, unit_words in _UNITS.values()):
         found.pop()
-    if not (found and found[-1] in _TIME_WORDS and all(re.fullmatch(r"[1-9][0-9]{8,18}(\.[0-9]+)?", t) for t in texts)):
+    if not (found and found[-1] in TIME_WORDS and all(re.fullmatch(r"[1-9][0-9]{8,18}(\.[0-9]+)?", t) for t in texts)):
         return None
     numbers = [int(text.partition(".")[0]) for text in texts]
     ends = (min(numbers), max(numbers))
@@ -33,7 +28,7 @@ def epoch_format(name: str, texts: list[str]) -> str | None:
 
 def are_serial_days(name: str, numbers: list[Any]) -> bool:
     """Whether they look like a spreadsheet's dates: of 1927 to 2091 by the name, or else of some years around now."""
-    if (_TIME_WORDS | _DAY_WORDS).intersection(own_words(name)):
+    if is_day(name):
         return all(10_000 <= number <= 70_000 for number in numbers)
     return len(numbers) > 1 and all(42_000 <= number <= 48_000 for number in numbers)
 

@@ -22,6 +22,7 @@ _DAYS = [mark.join(order) for mark in "/.-" for order in _ORDERS]
 _DAYS += [day.replace("%Y", "%y") for day in _DAYS if day != "%m.%d.%Y"]
 _DAYS += ["%d %b %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%d %B %Y", "%B %d, %Y"]
 _CLOCKS = [" %H:%M:%S", " %H:%M", " %H:%M:%S.%f", " %I:%M:%S %p", " %I:%M %p", " %H:%M:%S%z", " %H:%M:%S %z"]
+_CLOCKS += [" %H:%M:%S.%f%z", " %H:%M:%S.%f %z"]
 _TRUTHS = [{"t", "f"}, {"y", "n"}, {"yes", "no"}, {"true", "false"}]
 _EXPONENT = r".*([0-9][eE][+-]|[.,][0-9]+[eE])[0-9]+"
 
@@ -48,6 +49,10 @@ class Texts:
         """By the gate's own reading. A few are tried first, as most forms fail at once."""
         some = self.column[:: max(1, len(self.column) // 8)]
         return self.share(~nulls(self.read(keys))) if _read(keys, some).null_count < len(some) else 0
+
+    def share_read_differently(self, keys: Keys, rival: Keys) -> float:
+        pairs = zip(self.read(keys).to_pylist(), self.read(rival).to_pylist(), strict=True)
+        return self.share(np.array([None not in pair and pair[0] != pair[1] for pair in pairs]))
 
 
 def _read(keys: Keys, texts: pa.Array) -> pa.Array:
@@ -132,13 +137,19 @@ def _of_times(texts: Texts) -> Iterator[Keys]:
     yield from ({"type": "timestamp"} | zone | extra for extra in extras for zone in ({}, {"timezone": "UTC"}))
     # 13.4.10 is a version. Whoever writes a year in two digits pads the day and the month.
     padded, clocks = texts.share(r"[0-9]{2}\.[0-9]{2}\.[0-9]{2}( .*)?") > 0.9, texts.share(".*:.*") > 0.5
-    for day in _DAYS:
+    for day in _DAYS + ["%y-%b-%d"] * _end_varies_more(texts):
         if ("." in day and "%y" in day and not padded) or not texts.share(_outline(day)):
             continue
         yield {"type": "date", "format": day}
         for clock in _CLOCKS if clocks else ():
             keys = {"type": "timestamp", "format": day + clock} | ({} if "%z" in clock else {"timezone": "UTC"})
             yield from (keys | extra for extra in (extras if "%f" in clock else [{}]))
+
+
+def _end_varies_more(texts: Texts) -> bool:
+    """In 25-Apr-01 the day nearly always comes first, but a feed has more days than years."""
+    dates = texts.matching(r"[0-9]{2}-[A-Za-z]{3}-[0-9]{2}( .*)?")
+    return len({date[7:9] for date in dates}) > max(2, len({date[:2] for date in dates}))
 
 
 def _outline(day: str) -> str:

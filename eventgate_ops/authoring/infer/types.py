@@ -22,6 +22,7 @@ from eventgate_ops.authoring.infer.spellings import (
     share_of_codes,
     spellings,
 )
+from eventgate_ops.authoring.infer.versions import may_be_versions
 from eventgate_ops.authoring.infer.words import is_code, is_label, is_version
 
 NEARLY_ALL = 0.9
@@ -146,15 +147,18 @@ def _of_texts(column: Column, values: list[str]) -> Proposal:
         return _as_text(column, values, "these look like amounts with a sign such as $ or %; export plain numbers")
     if (negative := texts.share(_OWN_MINUS)) > 1 - NEARLY_ALL and negative + texts.share("[0-9][0-9., ]*") > NEARLY_ALL:
         return _as_text(column, values, "some look like negative amounts, as 5- or (5); export them as -5")
-    best, options = _best_forms(column, texts)
+    readings = _readings(column, texts)
+    best = max((share for _, share in readings), default=0)
     if best <= 0.5:
         has_odd_codes = column.untyped and texts.share(WHOLE) > NEARLY_ALL and 0 < share_of_codes(texts) <= _RARE
         return _as_text(column, values, _ODD_CODES) if has_odd_codes else _as_text(column, values)
     if bare != values:
-        options = [keys | {"trim": True} for keys in options]
-    keys, *others = options
+        readings = [(keys | {"trim": True}, share) for keys, share in readings]
+    keys, *others = (keys for keys, share in readings if share == best)
     if others and keys["type"] != "integer":
-        return _as_text(column, values, _which_of(options))
+        return _as_text(column, values, _which_of([keys, *others]))
+    if may_be_versions(column.name, texts, keys):
+        return _as_text(column, values, f"these may be versions, and so are text; if they are not, use {flow(keys)}")
     markers, read = len(bare) - len(proper), best * len(proper) / len(bare)
     as_null = "list the marker in files.null_values" if column.untyped else "have the producer send null"
     if best < NEARLY_ALL:
@@ -167,21 +171,21 @@ def _of_texts(column: Column, values: list[str]) -> Proposal:
         found.doubts.append(f"a few values look like a marker for null; if so, {as_null}, and add `nullable: true`")
     if best < 1:
         found.doubts.append("a few values are not of this type, and are rejected; if they are valid, use string")
+    for rival in (rival for rival, share in readings if 1 - _RARE <= share < best):
+        if keys["type"] != "integer" and texts.share_read_differently(keys, rival) > 0.5:
+            found.doubts.append(f"only a few values rule out {flow(rival)}; use that if those few are wrong")
     return found
 
 
-def _best_forms(column: Column, texts: Texts) -> tuple[float, list[Keys]]:
-    """The greatest share that a form reads, and the plainest such form of each meaning."""
+def _readings(column: Column, texts: Texts) -> list[tuple[Keys, float]]:
+    """For each meaning, the plainest of the forms that read the most, with the share that it reads."""
     forms = spellings(texts, untyped=column.untyped)
     if is_version(column.name):  # 1.10 is not 1.1, and 2026-01-31 may become 2026-01-31.beta
         forms = (keys for keys in forms if keys["type"] == "integer")
-    shares = [(keys, texts.share_read(keys)) for keys in forms]
-    best = max((share for _, share in shares), default=0)
-    by_meaning: dict[tuple[str, str], Keys] = {}
-    for keys, share in shares:
-        if share == best:
-            by_meaning.setdefault(meaning(keys), keys)
-    return best, list(by_meaning.values())
+    by_meaning: dict[tuple[str, str], tuple[Keys, float]] = {}
+    for keys, share in sorted(((keys, texts.share_read(keys)) for keys in forms), key=lambda form: -form[1]):
+        by_meaning.setdefault(meaning(keys), (keys, share))
+    return list(by_meaning.values())
 
 
 def _which_of(options: list[Keys]) -> str:

@@ -5,6 +5,11 @@ import re
 _CODE_WORDS = {"id", "uuid", "guid", "key", "code", "codigo", "cod", "no", "nr", "number", "ref", "reference", "sku"}
 _LABEL_WORDS = {"zip", "postcode", "cep", "phone", "telefone", "cpf", "cnpj", "ean", "iban"}
 _VERSION_WORDS = {"version", "versao", "ver", "revision", "rev"}
+TIME_WORDS = {
+    *("at", "on", "time", "timestamp", "datetime", "ts", "date", "epoch", "unix", "utc", "when", "since", "until"),
+    *("created", "updated", "modified", "occurred", "sent", "received", "published", "expires", "start", "end"),
+}
+_DAY_WORDS = {"day", "data", "dia", "datum", "fecha", "due", "born", "dob", "birthday", "placed", "shipped"}
 
 
 def words(name: str) -> list[str]:
@@ -28,3 +33,7 @@ def is_label(name: str) -> bool:
 
 def is_version(name: str) -> bool:
     return bool(_VERSION_WORDS.intersection(words(name)[-1:]))
+
+
+def is_day(name: str) -> bool:
+    return bool((TIME_WORDS | _DAY_WORDS).intersection(own_words(name)))

@@ -139,6 +139,10 @@ def test_a_rejected_row(eventgate, row, advice, files):
         ("a.jsonl", '{"id": "é"}\n{"id": "ã"}\n'.encode("cp1252"), "give --encoding", ["--encoding", "cp1252"]),
         ("a.jsonl", CSV, "name it .csv", {"a.csv": CSV}),
         ("a.jsonl", "[1]\n[2]\n", "not an object", {"a.jsonl": f"{A}\n{B}"}),
+        ("a.json", '{"id": {"0": "a", "1": "b"}, "n": {"0": 1, "1": 2}}', "orient=", {"a.json": f"[{A},{B}]"}),
+        ("a.json", '{"id": ["a", "b"], "n": [1, 2]}', "orient=", {"a.json": f"[{A},{B}]"}),
+        ("a.json", '{"columns": ["id"], "data": [["a"], ["b"]]}', "orient=", {"a.json": f"[{A},{B}]"}),
+        ("a.json", f'{{"page": 1, "rows": [{A},{B}]}}', "keys beside it are not read", ["--records-at", "rows"]),
         ("a.csv", "id,n\n", "a header and no records", {"a.csv": CSV}),
     ],
 )
@@ -148,6 +152,18 @@ def test_infer(eventgate, name, data, advice, then):
     arguments = [name, *then] if isinstance(then, list) else [write(*one) for one in then.items()]
     assert eventgate("contract", "infer", *arguments, "--output", "c.yaml").status == 0
     assert run(eventgate, arguments[0]).json.items() >= {"acceptedEvents": 2, "inputRecords": 2}.items()
+
+
+def test_one_record_with_a_list_is_drafted_whole_from_one_line(eventgate):
+    order = f'{{"order_id": "o1", "items": [{A},{B}]}}'
+    assert "one line in a .jsonl" in eventgate("contract", "infer", write("a.json", order)).out
+    assert eventgate("contract", "infer", write("a.jsonl", order), "--json").json["identity"] == ["order_id"]
+    assert "not read" not in eventgate("contract", "infer", write("b.json", f'{{"a": {{"b": [{A},{B}]}}}}')).out
+
+
+def test_a_lone_object_that_lacks_most_keys_is_a_rejection(eventgate):
+    contract()
+    assert run(eventgate, write("a.json", '{"n": 1}')).json["quarantinedRecords"] == 1
 
 
 def test_reconcile_shows_padding(eventgate):

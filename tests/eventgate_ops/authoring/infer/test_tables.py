@@ -29,6 +29,8 @@ def gated(eventgate):
         (",id,city\nx,a,Faro\ny,b,Rio\n", ["column_1", "id", "city"], 2, "may be data"),
         ('"","id","n"\n"1","a",5\n"2","b",6\n', ["column_1", "id", "n"], 2, None),
         ('"id";"n"\n"1";"a";5\n"2";"b";6\n', ["column_1", "id", "n"], 2, None),
+        ('"id" "n"\n"1" "a b" 5\n"2" "c" 6\n', ["column_1", "id", "n"], 2, None),
+        ('"id" "n"\n4 5\n2 6\n', ["id", "n"], 2, None),
         ("id,,n\na,x,5\nb,y,6\n", ["id", "column_2", "n"], 2, None),
         (HEADER + BODY.replace("\n", ",\n"), NAMES, 12, None),
         ("id;city\na;Faro;\nb;Rio;\n", ["id", "city"], 2, "may be data"),
