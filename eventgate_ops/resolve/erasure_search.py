@@ -106,7 +106,7 @@ class ErasureSearch:
         has_hashes = any(isinstance(one, HashField) for one in of.walk())
         for _, rows, values in plain_values(of, column):
             if pa.types.is_string(values.type):
-                there = self._anywhere(with_base64_decoded(values) if of.is_document or self._hides(of) else values)
+                there = self._anywhere(with_base64_decoded(values))
                 if has_hashes:  # a short value could be a part of any hash
                     there = there & ~matches(values, "[0-9a-f]{64}") | mask(pc.is_in(values, self._hashes))
                 found[rows[there]] = True

@@ -125,3 +125,8 @@ def test_bytes_that_are_stored_as_base64_are_searched(store, people):
 def test_a_short_value_is_not_found_in_what_only_looks_like_base64(store, people):
     deliver(store, {"a": person("A", trace=base64.b64encode(b"\xff\xfe Al \x80\x81\x82").decode())}, people)
     assert erase(store, "email", ["Al"], anywhere=True)["records"] == []
+
+
+def test_base64_in_a_column_that_is_not_sensitive_is_counted(store, people):
+    deliver(store, {"a": person(base64.b64encode(ANN.encode()).decode())}, people)
+    assert sum(erase(store, "email", [ANN])["keptIn"].values()) == 1
