@@ -53,10 +53,14 @@ class ChangeFeed:
         """A delete has no `after`, whether or not the sample holds one."""
         column.name = ".".join(column.path[len(self.envelope) :])
         column.keys = {key: value for key, value in column.keys.items() if key != "nullable"} | {"required": False}
-        if column.keys.get("sensitive"):  # even if the sample has no update, and so no `before`
+        if _is_personal(column):  # even if the sample has no update, and so no `before`
             for before in (one for one in self.fields if one.path == (*self.envelope, "before")):
                 before.keys["sensitive"], before.doubts = True, [_BEFORE_IS_PERSONAL]
             column.doubts.append("`before` holds it too, so protect both")
+
+
+def _is_personal(one: Drafted) -> bool:
+    return bool(one.keys.get("sensitive")) or any(map(_is_personal, one.members))
 
 
 def find_envelope(rows: list[Any], within: Path = ()) -> Path | None:

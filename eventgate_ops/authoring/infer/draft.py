@@ -10,7 +10,6 @@ import msgspec
 
 from eventgate.contract import Contract
 from eventgate.contract.names import safe_name
-from eventgate.contract.reasons import CONFLICT
 from eventgate.contract.spec import FilesSpec
 from eventgate.formats.files import Sample, sample_file
 from eventgate.formats.payloads.column_names import distinct_names
@@ -18,11 +17,11 @@ from eventgate.loading import parse_contract
 from eventgate.support import strict_json
 from eventgate.support.errors import InvalidInput
 from eventgate.support.scratch import scratch_folder
-from eventgate.support.sql import SqlSyntax
 from eventgate_ops.authoring.contract_yaml import MAX_BYTES, Keys, flow
 from eventgate_ops.authoring.infer.csv_settings import settle_csv
 from eventgate_ops.authoring.infer.fields import Drafter
 from eventgate_ops.authoring.infer.json_shapes import A_WHOLE_TABLE, is_table_in_one_record, shape_doubts
+from eventgate_ops.authoring.infer.line_rule import add_rule_against
 from eventgate_ops.authoring.infer.other_lines import OtherLine, other_lines
 from eventgate_ops.authoring.infer.outline import outline_of
 from eventgate_ops.authoring.infer.partitions import partition_fields
@@ -33,7 +32,7 @@ from eventgate_ops.authoring.infer.writing import Written, write_outline
 
 _MAX_FIELDS = 2000
 _DEFAULT_DEPTH = 6
-_MOST_REASONS, _MOST_LABELS = 10, 500
+_MOST_REASONS = 10
 
 
 @dataclass(frozen=True)
@@ -79,8 +78,7 @@ def infer_contract(
     files = msgspec.structs.replace(files, partitions=[one.name for one in in_folders])
     written = write_outline(outline, _contract_name(location), _settings(files))
     trial = try_draft(contract := _loaded(location, written), as_run)
-    if rules := _rules_against(others, contract, trial):
-        written.contract["rules"] = rules
+    if add_rule_against(others, contract, trial, written):
         trial = try_draft(_loaded(location, written), as_run)
     _report(written, sample, trial, searched=bool(by))
     doubts += [
@@ -95,17 +93,6 @@ def infer_contract(
 
 def _settings(files: FilesSpec) -> Keys:
     return {key: value for key, value in msgspec.to_builtins(files).items() if value != getattr(FilesSpec(), key)}
-
-
-def _rules_against(others: list[OtherLine], contract: Contract, trial: Trial) -> list[Keys]:
-    """For such a line that has a valid value in every column."""
-    rejected = {line for reason in trial.reasons if reason.code != CONFLICT.kind for line in reason.lines}
-    literal = SqlSyntax("bigquery").literal
-    columns = {field.name: field.column for field in contract.common if field.is_text}
-    labels = dict.fromkeys(one.label for one in others if one.label and one.line not in rejected)
-    cells = {column: [literal(one.cell) for one in labels if one.column == name] for name, column in columns.items()}
-    tests = [f"TRIM(`{column}`) IN ({', '.join(some[:_MOST_LABELS])})" for column, some in cells.items() if some]
-    return [{"name": "not-a-record", "reject_if": " OR ".join(tests)}] if tests else []
 
 
 def _loaded(location: str, written: Written) -> Contract:

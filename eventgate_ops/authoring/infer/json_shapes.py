@@ -26,7 +26,7 @@ def is_table_in_one_record(sample: Sample) -> bool:
         return False
     (record,) = sample.rows
     outlines = set(map(_outline, record.values()))
-    return {"columns", "data"} <= record.keys() or (len(outlines) == 1 and None not in outlines)
+    return {"columns", "data"} <= record.keys() or (len(record) > len(outlines) == 1 and None not in outlines)
 
 
 def _outline(value: Any) -> frozenset[str] | int | None:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from decimal import Decimal
 
 import numpy as np
@@ -137,7 +138,7 @@ def _of_times(texts: Texts) -> Iterator[Keys]:
     yield from ({"type": "timestamp"} | zone | extra for extra in extras for zone in ({}, {"timezone": "UTC"}))
     # 13.4.10 is a version. Whoever writes a year in two digits pads the day and the month.
     padded, clocks = texts.share(r"[0-9]{2}\.[0-9]{2}\.[0-9]{2}( .*)?") > 0.9, texts.share(".*:.*") > 0.5
-    for day in _DAYS + ["%y-%b-%d"] * _end_varies_more(texts):
+    for day in _DAYS + ["%y-%b-%d"] * _may_begin_with_years(texts):
         if ("." in day and "%y" in day and not padded) or not texts.share(_outline(day)):
             continue
         yield {"type": "date", "format": day}
@@ -146,10 +147,11 @@ def _of_times(texts: Texts) -> Iterator[Keys]:
             yield from (keys | extra for extra in (extras if "%f" in clock else [{}]))
 
 
-def _end_varies_more(texts: Texts) -> bool:
-    """In 25-Apr-01 the day nearly always comes first, but a feed has more days than years."""
+def _may_begin_with_years(texts: Texts) -> bool:
+    """In 25-Apr-01 the day nearly always comes first, but a feed has more days than years, and recent years."""
     dates = texts.matching(r"[0-9]{2}-[A-Za-z]{3}-[0-9]{2}( .*)?")
-    return len({date[7:9] for date in dates}) > max(2, len({date[:2] for date in dates}))
+    starts, ends = {int(date[:2]) for date in dates}, {date[7:9] for date in dates}
+    return len(ends) > max(2, len(starts)) and 5 < max(starts) <= datetime.now(UTC).year % 100 + 1
 
 
 def _outline(day: str) -> str:

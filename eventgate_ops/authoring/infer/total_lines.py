@@ -28,12 +28,14 @@ _EXACT, _ROUNDED = 1e-12, 1e-3
 class Label(NamedTuple):
     column: str
     cell: str
+    test: str | None = None
+    """The SQL function that finds `cell`, where it is only what the labels of many groups share."""
 
 
 def total_lines(rows: dict[int, Row], *, is_whole: bool) -> dict[int, Label | None]:
     """Each with the cell that tells it from the records, if it has one."""
     table = _Table(rows, is_whole)
-    lines = {line for line in table.said if table.is_labelled_total(line)}
+    lines = table.labelled_totals()
     subtotals = {line for line, said in table.said.items() if said["group"]}
     if 2 * len(lines & subtotals) > len(subtotals):  # the others are of one row, or of other subtotals
         lines |= subtotals
@@ -41,8 +43,9 @@ def total_lines(rows: dict[int, Row], *, is_whole: bool) -> dict[int, Label | No
         if table.is_sum_of_all(line, but=lines):
             lines.add(line)
     closing = lines.intersection(table.last)
-    lines |= {line for line in table.statistics if closing or table.stands_out(line)}
-    return {line: table.telling_cell(line) for line in lines}
+    lines |= {line for line in table.statistics if closing or table.is_statistic_by_itself(line)}
+    all_said_are_totals = lines >= table.said.keys()
+    return {line: (all_said_are_totals and table.shared_words(line)) or table.telling_cell(line) for line in lines}
 
 
 def usually_filled(rows: list[Row]) -> list[str]:
@@ -53,7 +56,7 @@ class _Table:
     def __init__(self, rows: dict[int, Row], is_whole: bool) -> None:
         self._rows, self._is_whole = rows, is_whole
         self._labels = {line: label for line, row in rows.items() if (label := _label(row))}
-        self._counts = Counter((name, cell.strip()) for row in rows.values() for name, cell in row.items() if cell)
+        self._counts = Counter(Label(name, cell.strip()) for row in rows.values() for name, cell in row.items() if cell)
         self.said = {line: found for line, label in self._labels.items() if (found := _TOTAL.fullmatch(label.cell))}
         """The lines whose label speaks of a total."""
         self._first, *later = rows
@@ -63,18 +66,39 @@ class _Table:
         self._plain = {line: row for line, row in rows.items() if line not in self.said and line not in self.statistics}
         self._body = list(self._plain.values())[:-1] or [rows[self._first]]
         self._filled = usually_filled(self._body)
-        self._in_records = {(name, (cell or "").strip()) for row in self._body for name, cell in row.items()}
+        self._in_records = {Label(name, (cell or "").strip()) for row in self._body for name, cell in row.items()}
         self._beside = self._groups_beside_labels()
 
-    def is_labelled_total(self, line: int) -> bool:
+    def labelled_totals(self) -> set[int]:
+        """Of many orders for Dim Sum some add up by chance, so most lines with a label have to agree."""
+        # A report with subtotals has several groups.
+        has_groups = len({self._labels[line] for line, said in self.said.items() if said["group"]}) > 1
+        found = {line for line in self.said if self._is_labelled_total(line, has_groups)}
+        agreeing = Counter(self._labels[line] for line in self.said if line in found or self._sums_a_group(line, 1))
+        return {line for line in found if 2 * agreeing[self._labels[line]] > self._counts[self._labels[line]]}
+
+    def _is_labelled_total(self, line: int, has_groups: bool) -> bool:
         """Total Energies is a company and Colgate Total a toothpaste, so more words need more evidence."""
         if self._labels[line] in self._in_records:
             return False
         said, has_gaps = self.said[line], self._has_gaps(line)
-        is_at_an_end = line == self._first or line in self.last
+        is_at_an_end = line in self.last or (line == self._first and self._may_head_the_table(line))
         if not said["group"] and (has_gaps or (is_at_an_end and self._own_label(line) and not said["more"])):
             return True
-        return any(_adds_up(self._rows[line], group, 1 if has_gaps else 2, _ROUNDED) for group in self._beside[line])
+        return self._sums_a_group(line, 1 if has_gaps else _BEYOND_CHANCE if said["group"] and not has_groups else 2)
+
+    def _sums_a_group(self, line: int, fewest: int) -> bool:
+        return any(_adds_up(self._rows[line], group, fewest, _ROUNDED) for group in self._beside[line])
+
+    def _may_head_the_table(self, line: int) -> bool:
+        figures = _numbers(self._rows[line], self._body, 1)
+        return self.stands_out(line) or any(total >= math.fsum(parts) for total, parts in figures)
+
+    def is_statistic_by_itself(self, line: int) -> bool:
+        """Max and Min are also people, so their figure has to be the extreme one."""
+        extreme = {"max": max, "min": min}.get(self._labels[line].cell.lower())
+        figures = _numbers(self._rows[line], self._body, 1)
+        return self.stands_out(line) and (not extreme or any(extreme(own, *parts) == own for own, parts in figures))
 
     def is_sum_of_all(self, line: int, *, but: set[int]) -> bool:
         if not (self._has_gaps(line) or self._own_label(line)):
@@ -93,6 +117,15 @@ class _Table:
     def stands_out(self, line: int) -> bool:
         own = self._own_label(line)
         return self._has_gaps(line) or bool(own and usual_form([row[own.column] for row in self._body]) != "word")
+
+    def shared_words(self, line: int) -> Label | None:
+        """Without the group's name, which may be a person's, and which differs in the next file."""
+        if not (said := self.said.get(line)):
+            return None
+        column, cell, _ = self._labels[line]
+        if said["group"]:
+            return Label(column, cell[said.end("group") - 1 :], "ENDS_WITH")
+        return Label(column, cell[: cell.index(" ", said.start("more")) + 1], "STARTS_WITH") if said["more"] else None
 
     def telling_cell(self, line: int) -> Label | None:
         if line in self.said:

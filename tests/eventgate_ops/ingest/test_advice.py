@@ -161,6 +161,11 @@ def test_one_record_with_a_list_is_drafted_whole_from_one_line(eventgate):
     assert "not read" not in eventgate("contract", "infer", write("b.json", f'{{"a": {{"b": [{A},{B}]}}}}')).out
 
 
+def test_one_wrapped_event_is_no_table(eventgate):
+    drafted = eventgate("contract", "infer", write("a.jsonl", f'{{"data": {A}}}'))
+    assert drafted.status == 0 and "whole table" not in drafted.out
+
+
 def test_a_lone_object_that_lacks_most_keys_is_a_rejection(eventgate):
     contract()
     assert run(eventgate, write("a.json", '{"n": 1}')).json["quarantinedRecords"] == 1

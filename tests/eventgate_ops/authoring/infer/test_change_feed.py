@@ -84,3 +84,8 @@ def test_following_the_checks_keeps_personal_data_out_of_the_old_rows_too(drafte
     assert eventgate("run", "feed.jsonl", "--contract", "feed.yaml", "--store", "s.duckdb").status == 0
     assert shown(open_store("s.duckdb"), "latest", "id") == [(1,), (2,)]
     assert not leaked({rows[0]["email"]}, open_store("s.duckdb"))
+
+
+def test_the_old_row_is_personal_if_a_member_of_an_array_is(drafted):
+    rows = [{"id": n, "contacts": [{"email": f"reader{n}@example.org"}]} for n in range(3)]
+    assert drafted([change("r", 10, after=row) for row in rows])[0].field("before").sensitive

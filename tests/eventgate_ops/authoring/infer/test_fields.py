@@ -62,6 +62,7 @@ def values_under(contract, path):
         (["2024.1.1", "2024.2.13"], "2024.1.1", "may be versions"),
         (["2024.01.01", "2024.02.13"], date(2024, 1, 1), None),
         (["25-Apr-01", "25-Apr-02", "25-Apr-03"], "25-Apr-01", "the year, the day"),
+        (["01-Jan-18", "01-Jan-19", "01-Jan-20"], date(2018, 1, 1), None),
         (["01-Apr-25", "02-Apr-25", "03-Apr-25"], date(2025, 4, 1), None),
         (["03/01/2026"] * 99 + ["31/01/2026"], date(2026, 1, 3), "rule out {type: date, format: '%m/%d/%Y'}"),
         (["1.234"] * 99 + ["1.5"], Decimal("1.234"), "only a few values rule out"),

@@ -1,5 +1,6 @@
 """From a table as people save it, through `infer` and `run`, to its rows."""
 
+import random
 from pathlib import Path
 
 import pytest
@@ -46,6 +47,9 @@ def gated(eventgate):
         ("id,n\nAna,1\nBea,2\nCid,3\n", ["id", "n"], 3, None),
         ("id,n\nAna,4\nBea,2\nMax,4\n", ["id", "n"], 3, None),
         ("id,n,m\nOral B,4,1\nCrest,2,3\nColgate Total,5,\nElmex,7,1\n", ["id", "n", "m"], 4, None),
+        ("id,n\nOral B,1\nCrest,1\nColgate Total,2\nElmex,3\nZendium,1\nMeridol,5\n", ["id", "n"], 6, None),
+        ("id,n,city\nAna,34,Faro\nBea,51,Rio\nCid,28,Rio\nMax,39,\n", ["id", "n", "city"], 4, None),
+        ("id,n\nSuma,34\nRavi,28\nAsha,41\nKiran,30\n", ["id", "n"], 4, None),
         ("id,n,city\n1,5,Faro\n2,7,Rio\n3,9,\n", ["id", "n", "city"], 3, None),
         ("id\tn\tnote\nk1\t1\tone\\ntwo\nk2\t2\t\\N\n", ["id", "n", "note"], 2, "export it as CSV"),
         ("id\tn\tpath\nk1\t1\tC:\\new\\a\n", ["id", "n", "path"], 1, None),
@@ -116,6 +120,26 @@ def test_subtotals_are_rejected_however_many_and_however_small_their_groups(gate
     contract, counts, doubts = gated(text + f"Grand Total,{gap},90.00\n")
     assert counts == (60, 31) and "line 3 looks like a total" in doubts and contract.spec.identity == ["id"]
     assert "conflict" not in doubts
+
+
+@pytest.mark.parametrize("label", ["p{}@example.org Total", "Total for R{}"])
+def test_the_rule_against_subtotals_names_no_group(gated, label):
+    groups = (f"R{n},a{n},1.50\nR{n},b{n},2.00\n{label.format(n)},all,3.50\n" for n in range(600))
+    contract, counts, _ = gated("who,id,amount\n" + "".join(groups))
+    assert counts == (1200, 600) and label.format(7).split("@")[0] not in contract.text
+
+
+def test_more_labels_than_the_rule_takes_are_a_check(gated):
+    groups = (f"R{n},a{n},1.50\nR{n},b{n},2.00\nR{n} Total,t{n},3.50\n" for n in range(110))
+    _, counts, doubts = gated("who,id,amount\n" + "".join(groups) + "Total Energies,x,9.99\n")
+    assert counts == (231, 100) and "leaves out 10 more labels" in doubts
+
+
+def test_a_product_whose_quantity_sometimes_adds_up_is_no_total(gated):
+    pick = random.Random(1).choice
+    dishes = ["Rice", "Tea", "Dim Sum", "Colgate Total", "Total Energies", "Soup"]
+    _, counts, doubts = gated("id,dish,n\n" + "".join(f"{n},{pick(dishes)},{pick('123')}\n" for n in range(300)))
+    assert counts == (300, 0) and not doubts
 
 
 @pytest.mark.parametrize("marker", ["-", "NA", "*"])
