@@ -20,6 +20,7 @@ _TOTAL = re.compile(
     rf"(?P<group>.{{1,60}} )??[\W_]*((grand|sub|net)[ -]?)?({_WORDS})(?P<more>:? [\w ()]{{1,20}})?[\W_]*", re.IGNORECASE
 )
 _STATISTIC = re.compile(r"[\W_]*(average|avg|mean|median|min(imum)?|max(imum)?|count|std ?(dev)?)[\W_]*", re.IGNORECASE)
+_ALSO_NAMES = ("suma", "soma")
 _BEYOND_CHANCE = 4
 """So many values rarely add up to the next one, where nothing else sets its row apart."""
 _EXACT, _ROUNDED = 1e-12, 1e-3
@@ -43,9 +44,12 @@ def total_lines(rows: dict[int, Row], *, is_whole: bool) -> dict[int, Label | No
         if table.is_sum_of_all(line, but=lines):
             lines.add(line)
     closing = lines.intersection(table.last)
-    lines |= {line for line in table.statistics if closing or table.is_statistic_by_itself(line)}
-    all_said_are_totals = lines >= table.said.keys()
-    return {line: (all_said_are_totals and table.shared_words(line)) or table.telling_cell(line) for line in lines}
+    if closing or any(map(table.is_statistic_by_itself, table.statistics)):
+        lines |= table.statistics
+    shared = {line: words for line in lines if (words := table.shared_words(line))}
+    records = [row for line, row in rows.items() if line not in lines]
+    safe = {words for words in set(shared.values()) if not any(_has_words(row, words) for row in records)}
+    return {line: shared[line] if shared.get(line) in safe else table.telling_cell(line) for line in lines}
 
 
 def usually_filled(rows: list[Row]) -> list[str]:
@@ -71,8 +75,7 @@ class _Table:
 
     def labelled_totals(self) -> set[int]:
         """Of many orders for Dim Sum some add up by chance, so most lines with a label have to agree."""
-        # A report with subtotals has several groups.
-        has_groups = len({self._labels[line] for line, said in self.said.items() if said["group"]}) > 1
+        has_groups = sum(self._sums_a_group(line, 2) for line, said in self.said.items() if said["group"]) > 1
         found = {line for line in self.said if self._is_labelled_total(line, has_groups)}
         agreeing = Counter(self._labels[line] for line in self.said if line in found or self._sums_a_group(line, 1))
         return {line for line in found if 2 * agreeing[self._labels[line]] > self._counts[self._labels[line]]}
@@ -85,12 +88,18 @@ class _Table:
         is_at_an_end = line in self.last or (line == self._first and self._may_head_the_table(line))
         if not said["group"] and (has_gaps or (is_at_an_end and self._own_label(line) and not said["more"])):
             return True
-        return self._sums_a_group(line, 1 if has_gaps else _BEYOND_CHANCE if said["group"] and not has_groups else 2)
+        if said["group"] and not (has_gaps or has_groups):  # two small quantities often make a third
+            over_nine = {name: cell for name, cell in self._rows[line].items() if len((cell or "").strip()) > 1}
+            return self._sums_a_group(line, _BEYOND_CHANCE) or self._sums_a_group(line, 2, over_nine)
+        return self._sums_a_group(line, 1 if has_gaps else 2)
 
-    def _sums_a_group(self, line: int, fewest: int) -> bool:
-        return any(_adds_up(self._rows[line], group, fewest, _ROUNDED) for group in self._beside[line])
+    def _sums_a_group(self, line: int, fewest: int, cells: Row | None = None) -> bool:
+        row = self._rows[line] if cells is None else cells
+        return any(_adds_up(row, group, fewest, _ROUNDED) for group in self._beside[line])
 
     def _may_head_the_table(self, line: int) -> bool:
+        if self._labels[line].cell.lower() not in _ALSO_NAMES:
+            return True
         figures = _numbers(self._rows[line], self._body, 1)
         return self.stands_out(line) or any(total >= math.fsum(parts) for total, parts in figures)
 
@@ -98,7 +107,8 @@ class _Table:
         """Max and Min are also people, so their figure has to be the extreme one."""
         extreme = {"max": max, "min": min}.get(self._labels[line].cell.lower())
         figures = _numbers(self._rows[line], self._body, 1)
-        return self.stands_out(line) and (not extreme or any(extreme(own, *parts) == own for own, parts in figures))
+        are_extreme = [extreme(own, *parts) == own for own, parts in figures] if extreme else []
+        return self.stands_out(line) and (not are_extreme or any(are_extreme))
 
     def is_sum_of_all(self, line: int, *, but: set[int]) -> bool:
         if not (self._has_gaps(line) or self._own_label(line)):
@@ -162,6 +172,11 @@ def _label(row: Row) -> Label | None:
     filled = (Label(name, cell.strip()) for name, cell in row.items() if form_of(cell) and re.search(r"\w", cell))
     first = next(filled, None)
     return next(filled, None) if first and first.cell.isdigit() else first
+
+
+def _has_words(row: Row, words: Label) -> bool:
+    cell = (row[words.column] or "").strip()
+    return cell.endswith(words.cell) if words.test == "ENDS_WITH" else cell.startswith(words.cell)
 
 
 def _adds_up(row: Row, others: list[Row], fewest: int, tolerance: float) -> bool:

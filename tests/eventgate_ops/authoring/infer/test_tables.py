@@ -130,7 +130,7 @@ def test_the_rule_against_subtotals_names_no_group(gated, label):
 
 
 def test_more_labels_than_the_rule_takes_are_a_check(gated):
-    groups = (f"R{n},a{n},1.50\nR{n},b{n},2.00\nR{n} Total,t{n},3.50\n" for n in range(110))
+    groups = (f"R{n},a{n},1.50\nR{n},b{n},2.00\nTotal R{n},t{n},3.50\n" for n in range(110))
     _, counts, doubts = gated("who,id,amount\n" + "".join(groups) + "Total Energies,x,9.99\n")
     assert counts == (231, 100) and "leaves out 10 more labels" in doubts
 
@@ -140,6 +140,22 @@ def test_a_product_whose_quantity_sometimes_adds_up_is_no_total(gated):
     dishes = ["Rice", "Tea", "Dim Sum", "Colgate Total", "Total Energies", "Soup"]
     _, counts, doubts = gated("id,dish,n\n" + "".join(f"{n},{pick(dishes)},{pick('123')}\n" for n in range(300)))
     assert counts == (300, 0) and not doubts
+
+
+@pytest.mark.parametrize(
+    ("rows", "counts"),
+    [
+        ("".join(f"a{n},1.50\nb{n},2.00\nDaily Total,3.50\n" for n in range(5)), (10, 5)),
+        ("a,1.50\nb,2.00\nOrder Total,3.50\nc,4\nd,5\ne,7\n", (5, 1)),
+        ("Total,$30.25\nSpring,$10.00\nSummer,$20.25\n", (2, 1)),
+        ("Total,6.1\nSpain,11.2\nItaly,5.0\nMalta,3.0\n", (3, 1)),
+        ("k1,4\nk2,0\nk3,9\nk4,3\nAverage,4\nMin,0\nMax,9\n", (4, 3)),
+        ("k1,$2.50\nk2,$9.00\nk3,$3.00\nMin,$2.50\nMax,$9.00\n", (3, 2)),
+        ("a,1.50\nb,2.00\nTotal R0,3.50\nTotal Quality Logistics of Ohio LLC,9.99\nc,1.25\n", (4, 1)),
+    ],
+)
+def test_totals_with_little_to_show_for_them(gated, rows, counts):
+    assert gated("name,figure\n" + rows)[1] == counts
 
 
 @pytest.mark.parametrize("marker", ["-", "NA", "*"])
