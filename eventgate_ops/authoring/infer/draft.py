@@ -73,7 +73,7 @@ def infer_contract(
     try:
         outline = outline_of(drafter, _different_rows(sample, others), by_path or None, is_table=bool(sample.read_as))
     except InvalidInput as error:
-        raise InvalidInput(f"{location}: {A_WHOLE_TABLE if is_table_in_one_record(sample) else error}") from error
+        raise _no_fields(location, sample, str(error)) from error
     outline = replace(outline, fields=[*outline.fields, *in_folders])
     files = msgspec.structs.replace(files, partitions=[one.name for one in in_folders])
     written = write_outline(outline, _contract_name(location), _settings(files))
@@ -130,8 +130,11 @@ def _refuse_unusable(location: str, files: FilesSpec, sample: Sample) -> None:
         repeated = max(names, key=names.count)
         raise InvalidInput(f"{location}: more than one column is named {repeated!r}; give each a name of its own")
     if len({key for row in sample.rows for key in row}) > _MAX_FIELDS:
-        too_many = f"there are over {_MAX_FIELDS} different keys; check --records-at"
-        raise InvalidInput(f"{location}: {A_WHOLE_TABLE if is_table_in_one_record(sample) else too_many}")
+        raise _no_fields(location, sample, f"there are over {_MAX_FIELDS} different keys; check --records-at")
+
+
+def _no_fields(location: str, sample: Sample, cause: str) -> InvalidInput:
+    return InvalidInput(f"{location}: {A_WHOLE_TABLE if is_table_in_one_record(sample) else cause}")
 
 
 def _different_rows(sample: Sample, others: list[OtherLine]) -> list[dict[str, Any]]:

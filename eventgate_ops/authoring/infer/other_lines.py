@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from eventgate.formats.files import Sample
 from eventgate.formats.files.cell_forms import form_of, usual_form, votes
-from eventgate_ops.authoring.infer.total_lines import LAST_LINES, Label, Row, total_lines, usually_filled
+from eventgate_ops.authoring.infer.labels import Label, Row, cells_of
+from eventgate_ops.authoring.infer.total_lines import LAST_LINES, total_lines, usually_filled
 
 
 class OtherLine(NamedTuple):
@@ -37,14 +38,14 @@ def other_lines(sample: Sample) -> list[OtherLine]:
 
 def _as_header(row: Row) -> Label | None:
     """As where files were joined with `cat`."""
-    named = [Label(name, cell.strip()) for name, cell in row.items() if cell]
+    named = cells_of(row)
     is_header = len(named) > 1 and all(one.column.strip() == one.cell.removeprefix("\ufeff") for one in named)
     return named[-1] if is_header else None
 
 
 def _as_dashes(row: Row) -> Label | None:
     """As sqlcmd underlines its header."""
-    cells = [Label(name, cell.strip()) for name, cell in row.items() if cell]
+    cells = cells_of(row)
     is_dashes = all(re.fullmatch("[-=]+", one.cell) for one in cells) and any(len(one.cell) > 1 for one in cells)
     return max(cells, key=lambda one: len(one.cell)) if is_dashes else None
 

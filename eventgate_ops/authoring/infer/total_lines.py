@@ -3,13 +3,12 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator
-from itertools import product, takewhile
-from typing import Any, NamedTuple
+from functools import cached_property
+from itertools import takewhile
 
 from eventgate.formats.files.cell_forms import form_of, usual_form
-
-Row = dict[str, Any]
+from eventgate_ops.authoring.infer.labels import Label, Row, cells_of, has_words, label_of
+from eventgate_ops.authoring.infer.sums import adds_up, figures_of
 
 LAST_LINES = 3
 _WORDS = (
@@ -24,13 +23,6 @@ _ALSO_NAMES = ("suma", "soma")
 _BEYOND_CHANCE = 4
 """So many values rarely add up to the next one, where nothing else sets its row apart."""
 _EXACT, _ROUNDED = 1e-12, 1e-3
-
-
-class Label(NamedTuple):
-    column: str
-    cell: str
-    test: str | None = None
-    """The SQL function that finds `cell`, where it is only what the labels of many groups share."""
 
 
 def total_lines(rows: dict[int, Row], *, is_whole: bool) -> dict[int, Label | None]:
@@ -48,7 +40,7 @@ def total_lines(rows: dict[int, Row], *, is_whole: bool) -> dict[int, Label | No
         lines |= table.statistics
     shared = {line: words for line in lines if (words := table.shared_words(line))}
     records = [row for line, row in rows.items() if line not in lines]
-    safe = {words for words in set(shared.values()) if not any(_has_words(row, words) for row in records)}
+    safe = {words for words in set(shared.values()) if not any(has_words(row, words) for row in records)}
     return {line: shared[line] if shared.get(line) in safe else table.telling_cell(line) for line in lines}
 
 
@@ -59,8 +51,8 @@ def usually_filled(rows: list[Row]) -> list[str]:
 class _Table:
     def __init__(self, rows: dict[int, Row], is_whole: bool) -> None:
         self._rows, self._is_whole = rows, is_whole
-        self._labels = {line: label for line, row in rows.items() if (label := _label(row))}
-        self._counts = Counter(Label(name, cell.strip()) for row in rows.values() for name, cell in row.items() if cell)
+        self._labels = {line: label for line, row in rows.items() if (label := label_of(row))}
+        self._counts = Counter(cell for row in rows.values() for cell in cells_of(row))
         self.said = {line: found for line, label in self._labels.items() if (found := _TOTAL.fullmatch(label.cell))}
         """The lines whose label speaks of a total."""
         self._first, *later = rows
@@ -70,8 +62,11 @@ class _Table:
         self._plain = {line: row for line, row in rows.items() if line not in self.said and line not in self.statistics}
         self._body = list(self._plain.values())[:-1] or [rows[self._first]]
         self._filled = usually_filled(self._body)
-        self._in_records = {Label(name, (cell or "").strip()) for row in self._body for name, cell in row.items()}
         self._beside = self._groups_beside_labels()
+
+    @cached_property
+    def _in_records(self) -> set[Label]:
+        return {cell for row in self._body for cell in cells_of(row)}
 
     def labelled_totals(self) -> set[int]:
         """Of many orders for Dim Sum some add up by chance, so most lines with a label have to agree."""
@@ -95,18 +90,18 @@ class _Table:
 
     def _sums_a_group(self, line: int, fewest: int, cells: Row | None = None) -> bool:
         row = self._rows[line] if cells is None else cells
-        return any(_adds_up(row, group, fewest, _ROUNDED) for group in self._beside[line])
+        return any(adds_up(row, group, fewest, _ROUNDED) for group in self._beside[line])
 
     def _may_head_the_table(self, line: int) -> bool:
         if self._labels[line].cell.lower() not in _ALSO_NAMES:
             return True
-        figures = _numbers(self._rows[line], self._body, 1)
+        figures = figures_of(self._rows[line], self._body, 1)
         return self.stands_out(line) or any(total >= math.fsum(parts) for total, parts in figures)
 
     def is_statistic_by_itself(self, line: int) -> bool:
         """Max and Min are also people, so their figure has to be the extreme one."""
         extreme = {"max": max, "min": min}.get(self._labels[line].cell.lower())
-        figures = _numbers(self._rows[line], self._body, 1)
+        figures = figures_of(self._rows[line], self._body, 1)
         are_extreme = [extreme(own, *parts) == own for own, parts in figures] if extreme else []
         return self.stands_out(line) and (not are_extreme or any(are_extreme))
 
@@ -116,12 +111,12 @@ class _Table:
         above = [row for at, row in self._rows.items() if at < line and at not in but and at not in self.statistics]
         fewest = 2 if line in self.said or self.stands_out(line) else _BEYOND_CHANCE
         if self._is_whole:
-            return _adds_up(self._rows[line], above, fewest, _ROUNDED if line in self.said else _EXACT)
+            return adds_up(self._rows[line], above, fewest, _ROUNDED if line in self.said else _EXACT)
         # A sample's sum is scaled to all the lines above.
         scale = line / max(1, len(above))
         return any(
             0.5 < scale * math.fsum(parts) / total < 2 and abs(total) > 10 * max(map(abs, parts))
-            for total, parts in _numbers(self._rows[line], above, fewest)
+            for total, parts in figures_of(self._rows[line], above, fewest)
         )
 
     def stands_out(self, line: int) -> bool:
@@ -165,36 +160,3 @@ class _Table:
             elif line in self._plain:
                 groups[-1].append(self._plain[line])
         return {line: groups[index : index + 2] for index, line in enumerate(self.said)}
-
-
-def _label(row: Row) -> Label | None:
-    """The first cell that is filled, or the second, after an index."""
-    filled = (Label(name, cell.strip()) for name, cell in row.items() if form_of(cell) and re.search(r"\w", cell))
-    first = next(filled, None)
-    return next(filled, None) if first and first.cell.isdigit() else first
-
-
-def _has_words(row: Row, words: Label) -> bool:
-    cell = (row[words.column] or "").strip()
-    return cell.endswith(words.cell) if words.test == "ENDS_WITH" else cell.startswith(words.cell)
-
-
-def _adds_up(row: Row, others: list[Row], fewest: int, tolerance: float) -> bool:
-    return any(
-        math.isclose(total, math.fsum(parts), rel_tol=tolerance) for total, parts in _numbers(row, others, fewest)
-    )
-
-
-def _numbers(row: Row, others: list[Row], fewest: int) -> Iterator[tuple[float, list[float]]]:
-    """Each number of the row with those of its column, by either decimal separator."""
-    for name, point in product(row, ".,"):
-        if total := _number(row[name], point):
-            parts = [part for other in others if (part := _number(other[name], point))]
-            if len(parts) >= fewest and [*parts, total] != [1, 2, 3]:  # as a counter begins
-                yield total, parts
-
-
-def _number(cell: str | None, point: str) -> float | None:
-    """Whatever groups its thousands."""
-    text = re.sub(r"[\s',]" if point == "." else r"[\s'.]", "", cell or "").replace(point, ".")
-    return float(text) if re.fullmatch(r"-?[0-9]{1,20}(\.[0-9]+)?", text) else None

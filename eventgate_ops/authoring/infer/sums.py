@@ -1,0 +1,29 @@
+"""Compares the figures of a row with those of other rows."""
+
+import math
+import re
+from collections.abc import Iterator
+from itertools import product
+
+from eventgate_ops.authoring.infer.labels import Row
+
+
+def adds_up(row: Row, others: list[Row], fewest: int, tolerance: float) -> bool:
+    return any(
+        math.isclose(total, math.fsum(parts), rel_tol=tolerance) for total, parts in figures_of(row, others, fewest)
+    )
+
+
+def figures_of(row: Row, others: list[Row], fewest: int) -> Iterator[tuple[float, list[float]]]:
+    """Each number of the row with those of its column, by either decimal separator."""
+    for name, point in product(row, ".,"):
+        if total := _number(row[name], point):
+            parts = [part for other in others if (part := _number(other[name], point))]
+            if len(parts) >= fewest and [*parts, total] != [1, 2, 3]:  # as a counter begins
+                yield total, parts
+
+
+def _number(cell: str | None, point: str) -> float | None:
+    """Whatever groups its thousands."""
+    text = re.sub(r"[\s',]" if point == "." else r"[\s'.]", "", cell or "").replace(point, ".")
+    return float(text) if re.fullmatch(r"-?[0-9]{1,20}(\.[0-9]+)?", text) else None
