@@ -83,9 +83,8 @@ def _refuse_misfit(schema: AvroSchema, fields: Sequence[Field]) -> None:
 def _records(content: Content, reader: AvroBinary, codec: str, sync: bytes) -> Iterator[bytes]:
     while content.peek(1):
         count, size = _value(content, "long", 10), _value(content, "long", 10)
-        block = unpack(codec, _take(content, size))
-        if len(block) > MAX_RECORD:
-            raise InvalidInput("a block is over 256 MiB; export it in smaller blocks")
+        if size > MAX_RECORD or len(block := unpack(codec, _take(content, size))) > MAX_RECORD:
+            raise InvalidInput("a block is over 256 MiB, or its length is damaged; export it in smaller blocks")
         if _take(content, _SYNC) != sync or not 0 <= count <= len(block):
             raise ValueError("not a block")
         yield from reader.split(block, count)
@@ -99,7 +98,7 @@ def _value(content: Content, type_: Any, most_bytes: int) -> Any:
 
 
 def _take(content: Content, size: int) -> bytes:
-    if not 0 <= size <= MAX_RECORD or len(data := content.peek(size)) < size:
+    if size < 0 or len(data := content.peek(size)) < size:
         raise EOFError
     content.skip(size)
     return data

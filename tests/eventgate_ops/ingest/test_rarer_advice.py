@@ -77,12 +77,13 @@ def test_lines_that_begin_like_a_document_are_renamed(eventgate):
     assert run(eventgate, write("a.jsonl", cut_first)).json["inputRecords"] == 2
 
 
-def test_a_block_past_the_limit(eventgate, monkeypatch):
+@pytest.mark.parametrize("codec", ["null", "deflate"])
+def test_a_block_past_the_limit(eventgate, monkeypatch, codec):
     monkeypatch.setattr(avro_container, "MAX_RECORD", 100)
     contract()
     many = [{"id": "k" * 60 + str(n), "n": n} for n in range(5)]
-    assert "smaller blocks" in run(eventgate, write("a.avro", avro(many, codec="deflate"))).err
-    assert run(eventgate, write("a.avro", avro(many, codec="deflate", sync_interval=20))).json["acceptedEvents"] == 5
+    assert "smaller blocks" in run(eventgate, write("a.avro", avro(many, codec=codec))).err
+    assert run(eventgate, write("a.avro", avro(many, codec=codec, sync_interval=20))).json["acceptedEvents"] == 5
 
 
 def test_a_row_past_the_limit(eventgate, monkeypatch):
