@@ -130,7 +130,8 @@ def _refuse_unusable(location: str, files: FilesSpec, sample: Sample) -> None:
         repeated = max(names, key=names.count)
         raise InvalidInput(f"{location}: more than one column is named {repeated!r}; give each a name of its own")
     if len({key for row in sample.rows for key in row}) > _MAX_FIELDS:
-        raise _no_fields(location, sample, f"there are over {_MAX_FIELDS} different keys; check --records-at")
+        advice = "check --records-at, or draft from a sample with only the keys that you need"
+        raise _no_fields(location, sample, f"there are over {_MAX_FIELDS} different keys; {advice}")
 
 
 def _no_fields(location: str, sample: Sample, cause: str) -> InvalidInput:

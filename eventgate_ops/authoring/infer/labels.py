@@ -26,6 +26,10 @@ def label_of(row: Row) -> Label | None:
     return next(filled, None) if first and first.cell.isdigit() else first
 
 
+def cells_after(row: Row, label: Label) -> Row:
+    return dict(list(row.items())[list(row).index(label.column) + 1 :])
+
+
 def has_words(row: Row, words: Label) -> bool:
     cell = (row[words.column] or "").strip()
     return cell.endswith(words.cell) if words.test == "ENDS_WITH" else cell.startswith(words.cell)

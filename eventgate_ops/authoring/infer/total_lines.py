@@ -2,13 +2,13 @@
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import cached_property
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from eventgate.formats.files.cell_forms import form_of, usual_form
-from eventgate_ops.authoring.infer.labels import Label, Row, cells_of, has_words, label_of
-from eventgate_ops.authoring.infer.sums import adds_up, figures_of
+from eventgate_ops.authoring.infer.labels import Label, Row, cells_after, cells_of, has_words, label_of
+from eventgate_ops.authoring.infer.sums import adds_up, are_extreme, figures_of, without_small_counts
 
 LAST_LINES = 3
 _WORDS = (
@@ -20,6 +20,8 @@ _TOTAL = re.compile(
 )
 _STATISTIC = re.compile(r"[\W_]*(average|avg|mean|median|min(imum)?|max(imum)?|count|std ?(dev)?)[\W_]*", re.IGNORECASE)
 _ALSO_NAMES = ("suma", "soma")
+_EXTREMES = {"max": max, "min": min}
+_LABEL_CELLS = 3
 _BEYOND_CHANCE = 4
 """So many values rarely add up to the next one, where nothing else sets its row apart."""
 _EXACT, _ROUNDED = 1e-12, 1e-3
@@ -29,15 +31,15 @@ def total_lines(rows: dict[int, Row], *, is_whole: bool) -> dict[int, Label | No
     """Each with the cell that tells it from the records, if it has one."""
     table = _Table(rows, is_whole)
     lines = table.labelled_totals()
-    subtotals = {line for line, said in table.said.items() if said["group"]}
-    if 2 * len(lines & subtotals) > len(subtotals):  # the others are of one row, or of other subtotals
-        lines |= subtotals
+    for subtotals in table.subtotals.values():
+        if 2 * len(lines & subtotals) > len(subtotals):  # the others are of one row, or of other subtotals
+            lines |= subtotals
     for line in table.last:
         if table.is_sum_of_all(line, but=lines):
             lines.add(line)
-    closing = lines.intersection(table.last)
-    if closing or any(map(table.is_statistic_by_itself, table.statistics)):
-        lines |= table.statistics
+    statistics = set(filter(table.may_be_a_statistic, table.statistics))
+    if lines.intersection(table.last) or any(map(table.is_statistic_by_itself, statistics)):
+        lines |= statistics
     shared = {line: words for line in lines if (words := table.shared_words(line))}
     records = [row for line, row in rows.items() if line not in lines]
     safe = {words for words in set(shared.values()) if not any(has_words(row, words) for row in records)}
@@ -48,13 +50,24 @@ def usually_filled(rows: list[Row]) -> list[str]:
     return [name for name in rows[0] if sum(form_of(row[name]) is not None for row in rows) > 0.8 * len(rows)]
 
 
+def _label_of_a_total(row: Row) -> Label | None:
+    """It may stand behind a date, a code or the group's name."""
+    labels = filter(None, [label_of(row), *cells_of(row)[:_LABEL_CELLS]])
+    return next((label for label in dict.fromkeys(labels) if _TOTAL.fullmatch(label.cell)), None)
+
+
 class _Table:
     def __init__(self, rows: dict[int, Row], is_whole: bool) -> None:
         self._rows, self._is_whole = rows, is_whole
-        self._labels = {line: label for line, row in rows.items() if (label := label_of(row))}
+        self._labels = {line: label for line, row in rows.items() if (label := _label_of_a_total(row) or label_of(row))}
         self._counts = Counter(cell for row in rows.values() for cell in cells_of(row))
         self.said = {line: found for line, label in self._labels.items() if (found := _TOTAL.fullmatch(label.cell))}
         """The lines whose label speaks of a total."""
+        self.subtotals: dict[str, set[int]] = defaultdict(set)
+        """Those of them that name a group, by the label's column."""
+        for line, said in self.said.items():
+            if said["group"]:
+                self.subtotals[self._labels[line].column].add(line)
         self._first, *later = rows
         ending = takewhile(lambda line: line in self.said or self._names_a_statistic(line), reversed(later))
         self.statistics = {line for line in ending if line not in self.said}
@@ -70,26 +83,39 @@ class _Table:
 
     def labelled_totals(self) -> set[int]:
         """Of many orders for Dim Sum some add up by chance, so most lines with a label have to agree."""
-        has_groups = sum(self._sums_a_group(line, 2) for line, said in self.said.items() if said["group"]) > 1
-        found = {line for line in self.said if self._is_labelled_total(line, has_groups)}
-        agreeing = Counter(self._labels[line] for line in self.said if line in found or self._sums_a_group(line, 1))
+        grouped = {line for lines in self.subtotals.values() for line in self._agreeing_subtotals(lines)}
+        found = grouped | set(filter(self._is_labelled_total, self.said))
+        labels = {self._labels[line] for line in found}
+        alike = (line for line in self.said if self._labels[line] in labels)
+        agreeing = Counter(self._labels[line] for line in alike if line in found or self._sums_a_group(line, 1))
         return {line for line in found if 2 * agreeing[self._labels[line]] > self._counts[self._labels[line]]}
 
-    def _is_labelled_total(self, line: int, has_groups: bool) -> bool:
+    def _agreeing_subtotals(self, lines: set[int]) -> set[int]:
+        """Where several groups add up, a small sum or a group of one row is no chance."""
+        doubted: set[Label] = set()
+        for line in lines:
+            if self._labels[line] not in doubted and not self._sums_a_group(line, 1):
+                doubted.add(self._labels[line])
+        agreeing = {line for line in lines if self._labels[line] not in doubted}
+        are_most = len(agreeing) > max(1, len(lines) / 2)
+        return agreeing if are_most and any(self._sums_a_group(line, 2) for line in agreeing) else set()
+
+    def _is_labelled_total(self, line: int) -> bool:
         """Total Energies is a company and Colgate Total a toothpaste, so more words need more evidence."""
         if self._labels[line] in self._in_records:
             return False
         said, has_gaps = self.said[line], self._has_gaps(line)
         is_at_an_end = line in self.last or (line == self._first and self._may_head_the_table(line))
-        if not said["group"] and (has_gaps or (is_at_an_end and self._own_label(line) and not said["more"])):
+        is_plain = not said["group"] and self._labels[line] == label_of(self._rows[line])
+        if is_plain and (has_gaps or (is_at_an_end and self._own_label(line) and not said["more"])):
             return True
-        if said["group"] and not (has_gaps or has_groups):  # two small quantities often make a third
-            over_nine = {name: cell for name, cell in self._rows[line].items() if len((cell or "").strip()) > 1}
-            return self._sums_a_group(line, _BEYOND_CHANCE) or self._sums_a_group(line, 2, over_nine)
+        if said["group"] and not has_gaps:
+            return self._sums_a_group(line, _BEYOND_CHANCE) or self._sums_a_group(line, 2, small_counts=False)
         return self._sums_a_group(line, 1 if has_gaps else 2)
 
-    def _sums_a_group(self, line: int, fewest: int, cells: Row | None = None) -> bool:
-        row = self._rows[line] if cells is None else cells
+    def _sums_a_group(self, line: int, fewest: int, *, small_counts: bool = True) -> bool:
+        figures = cells_after(self._rows[line], self._labels[line])  # before the label stands an id
+        row = figures if small_counts else without_small_counts(figures)
         return any(adds_up(row, group, fewest, _ROUNDED) for group in self._beside[line])
 
     def _may_head_the_table(self, line: int) -> bool:
@@ -98,12 +124,16 @@ class _Table:
         figures = figures_of(self._rows[line], self._body, 1)
         return self.stands_out(line) or any(total >= math.fsum(parts) for total, parts in figures)
 
+    def may_be_a_statistic(self, line: int) -> bool:
+        """Max and Min are also people, so a figure has to be the extreme one. With no figure, they need company."""
+        if not (extreme := _EXTREMES.get(self._labels[line].cell.lower())):
+            return True
+        figures = are_extreme(self._rows[line], self._body, extreme)
+        return any(figures) if figures else len(self.statistics) > 1 or any(at in self.said for at in self.last)
+
     def is_statistic_by_itself(self, line: int) -> bool:
-        """Max and Min are also people, so their figure has to be the extreme one."""
-        extreme = {"max": max, "min": min}.get(self._labels[line].cell.lower())
-        figures = figures_of(self._rows[line], self._body, 1)
-        are_extreme = [extreme(own, *parts) == own for own, parts in figures] if extreme else []
-        return self.stands_out(line) and (not are_extreme or any(are_extreme))
+        may_be_a_person = self._labels[line].cell.lower() in _EXTREMES and len(self.statistics) == 1
+        return not may_be_a_person or self.stands_out(line)
 
     def is_sum_of_all(self, line: int, *, but: set[int]) -> bool:
         if not (self._has_gaps(line) or self._own_label(line)):
@@ -152,11 +182,17 @@ class _Table:
         return bool((label := self._own_label(line)) and _STATISTIC.fullmatch(label.cell))
 
     def _groups_beside_labels(self) -> dict[int, list[list[Row]]]:
-        """The rows above each labelled line and those below it, as far as the next one."""
+        """The rows above each labelled line and those below it, as far as the next one.
+
+        The one above may be a product, so the rows above are also given with it and its own.
+        """
         groups: list[list[Row]] = [[]]
         for line in self._rows:
             if line in self.said:
                 groups.append([])
             elif line in self._plain:
                 groups[-1].append(self._plain[line])
-        return {line: groups[index : index + 2] for index, line in enumerate(self.said)}
+        beside = {line: groups[index : index + 2] for index, line in enumerate(self.said)}
+        for above, line in pairwise(self.said):
+            beside[line].append([*beside[above][0], self._rows[above], *beside[line][0]])
+        return beside

@@ -72,9 +72,9 @@ def test_another_export(eventgate, advice, name, data, mended):
 
 def test_lines_that_begin_like_a_document_are_renamed(eventgate):
     contract()
-    cut_first = f'{{"id": "c", "n\n{A}, {B}\n'
+    cut_first = '{"id": "c", "n\n' * 100 + LINES  # more than are looked at to tell the format
     assert "name it .jsonl" in run(eventgate, write("a.json", cut_first)).err
-    assert run(eventgate, write("a.jsonl", cut_first)).json["inputRecords"] == 2
+    assert run(eventgate, write("a.jsonl", cut_first)).json["acceptedEvents"] == 2
 
 
 @pytest.mark.parametrize("codec", ["null", "deflate"])
@@ -147,7 +147,14 @@ UNDRAFTED = {
     "does not decode": ("a.avro", avro(RECORDS[:1]).replace(b"\x02a\x02", b"\x02\xff\x02"), [], avro(), []),
     "flatten it": ("a.jsonl", lines(lambda one: chain(70)), [], LINES, []),
     "orient=": ("a.json", json.dumps({key: {"n": n} for key, n in WIDE.items()}), [], ROWS, []),
-    "check --records-at": ("a.jsonl", lines(lambda one: WIDE), [], LINES, []),
+    "only the keys that you need": ("a.jsonl", lines(lambda one: WIDE), [], LINES, []),
+    "check --records-at": (
+        "a.json",
+        json.dumps({"rows": RECORDS, "index": [WIDE]}),
+        ["--records-at", "index"],
+        None,
+        ["--records-at", "rows"],
+    ),
     "try type": ("a.jsonl", TYPED, ["--by", "kind"], None, ["--by", "type"]),
     "with dots if nested": ("a.jsonl", lines(lambda one: {"m": {"t": "x"}}), ["--by", "t"], None, ["--by", "m.t"]),
     "lower --depth": (

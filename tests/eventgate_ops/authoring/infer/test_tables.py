@@ -152,10 +152,51 @@ def test_a_product_whose_quantity_sometimes_adds_up_is_no_total(gated):
         ("k1,4\nk2,0\nk3,9\nk4,3\nAverage,4\nMin,0\nMax,9\n", (4, 3)),
         ("k1,$2.50\nk2,$9.00\nk3,$3.00\nMin,$2.50\nMax,$9.00\n", (3, 2)),
         ("a,1.50\nb,2.00\nTotal R0,3.50\nTotal Quality Logistics of Ohio LLC,9.99\nc,1.25\n", (4, 1)),
+        ("a,3\nb,4\nFruit Total,7\nc,5\nd,0\nVeg Total,5\n", (4, 2)),
+        ("a,30\nb,40\nFruit Total,70\nc,50\nVeg Total,50\n", (3, 2)),
+        ("a,3\nb,2\nMonday Total,5\nc,8\nTuesday Total,8\nd,6\nFriday Total,6\n", (4, 3)),
+        ("a,1\nb,2\nc,1\nd,3\nOrder Total,7\ne,4\nf,5\ng,7\n", (7, 1)),
+        ("a,$3.00\nb,$4.00\nc,$5.00\nOrder Total,$12.00\n", (3, 1)),
+        ("Suma,30\nWiosna,10\nLato,20\n", (2, 1)),
+        ("k1,4\nk2,0\nk3,9\nMin,0\n", (3, 1)),
+        ("k1,4 kg\nk2,2 kg\nk3,9 kg\nMin,2 kg\nMax,9 kg\n", (3, 2)),
+        ("Ana,34\nBea,51\nCid,28\nMax,39\nAverage,38\n", (4, 1)),
+        ("Ana,4\nBea,0\nCid,9\nMin,0\nMax,9\n", (3, 2)),
     ],
 )
 def test_totals_with_little_to_show_for_them(gated, rows, counts):
     assert gated("name,figure\n" + rows)[1] == counts
+
+
+@pytest.mark.parametrize("first", ["L{}", "2026-01-1{}", "Office"])
+@pytest.mark.parametrize(
+    ("rows", "counts"),
+    [
+        (["Paper,1.50", "Ink,2.00", "Toner,4.00", "Total,7.50"], (3, 1)),
+        (["a,1.50", "b,2.00", "Daily Total,3.50", "c,4.00", "d,1.25", "Daily Total,5.25"], (4, 2)),
+        (["a,1.50", "b,2.00", "Sub Total,3.50", "c,4.00", "d,1.25", "Sub Total,5.25", "Total,8.75"], (4, 3)),
+        (["a,1.50", "Colgate Total,2.20", "Sub Total,3.70", "c,4.00", "d,1.25", "Sub Total,5.25"], (4, 2)),
+        (["Shell,1.50", "Esso,2.00", "Aral,4.00", "Total,3.10"], (4, 0)),
+    ],
+)
+def test_a_label_behind_another_cell_is_a_total_if_it_adds_up(gated, first, rows, counts):
+    assert gated("key,item,amount\n" + "".join(f"{first.format(n)},{row}\n" for n, row in enumerate(rows)))[1] == counts
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name,email,city\nAna,a@x.org,Faro\nBea,b@x.org,Rio\nCid,c@x.org,Rio\nMax,m@x.org,\n",
+        *(f"name,paid,city\nAna,$34,Faro\nBea,$51,Rio\nCid,$28,Rio\nMax,{paid},\n" for paid in ("", "$0", "$39")),
+        "id,n\nAim,1.0\nCrest,1.0\nColgate Total,2.0\nElmex,3.0\nZendium,1.0\nMeridol,5.0\n",
+        "id,item,n\n3,Crest,4\n7,Elmex,2\n10,Colgate Total,5\n11,Aim,3\n12,Zendium,1\n14,Meridol,8\n",
+        "id,dish,n\n"
+        + "".join(f"{n}1,Rice,1\n{n}2,Tea,1\n{n}3,Dim Sum,{sold}\n" for n, sold in enumerate("252", 1))
+        + "41,Rice,1\n42,Tea,3\n43,Soup,2\n",
+    ],
+)
+def test_a_record_that_only_sounds_like_a_total_is_kept(gated, text):
+    assert gated(text)[1] == (text.count("\n") - 1, 0)
 
 
 @pytest.mark.parametrize("marker", ["-", "NA", "*"])
