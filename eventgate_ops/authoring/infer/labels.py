@@ -26,8 +26,10 @@ def label_of(row: Row) -> Label | None:
     return next(filled, None) if first and first.cell.isdigit() else first
 
 
-def cells_after(row: Row, label: Label) -> Row:
-    return dict(list(row.items())[list(row).index(label.column) + 1 :])
+def figures_beside(row: Row, label: Label) -> Row:
+    """Where numbers follow the label, one before it is an id."""
+    after = dict(list(row.items())[list(row).index(label.column) + 1 :])
+    return after if "number" in map(form_of, after.values()) else row
 
 
 def has_words(row: Row, words: Label) -> bool:

@@ -8,6 +8,8 @@ from itertools import product
 
 from eventgate_ops.authoring.infer.labels import Row
 
+_SMALL_COUNT = re.compile(r"\s*([0-9]([.,]0)?)?\s*")
+
 
 def adds_up(row: Row, others: list[Row], fewest: int, tolerance: float) -> bool:
     return any(
@@ -15,18 +17,19 @@ def adds_up(row: Row, others: list[Row], fewest: int, tolerance: float) -> bool:
     )
 
 
-def without_small_counts(row: Row) -> Row:
+def without_small_counts(row: Row, others: list[Row]) -> Row:
     """Two of those often make a third by chance."""
-    return {name: cell for name, cell in row.items() if not re.fullmatch(r"\s*[0-9]([.,]0)?\s*", cell or "")}
+    rows = [row, *others]
+    return {name: row[name] for name in row if not all(_SMALL_COUNT.fullmatch(one[name] or "") for one in rows)}
 
 
-def are_extreme(row: Row, others: list[Row], extreme: Callable[[list[float]], float]) -> list[bool]:
-    """For each number of the row, whether none of its column goes beyond it."""
+def are_statistic(row: Row, others: list[Row], statistic: Callable[[list[float]], float]) -> list[bool]:
+    """For each number of the row, whether it is that statistic of its column, perhaps rounded."""
     found = []
     for name, point in product(row, ".,"):
         column = [number for other in others if (number := _number(other[name], point)) is not None]
         if column and (own := _number(row[name], point)) is not None:
-            found.append(extreme([own, *column]) == own)
+            found.append(math.isclose(statistic([own, *column]), own, rel_tol=0.01))
     return found
 
 
@@ -35,7 +38,8 @@ def figures_of(row: Row, others: list[Row], fewest: int) -> Iterator[tuple[float
     for name, point in product(row, ".,"):
         if total := _number(row[name], point):
             parts = [part for other in others if (part := _number(other[name], point))]
-            if len(parts) >= fewest and [*parts, total] != [1, 2, 3]:  # as a counter begins
+            # A counter begins so. Where one part is enough, the caller has other evidence.
+            if len(parts) >= fewest and (fewest == 1 or [*parts, total] != [1, 2, 3]):
                 yield total, parts
 
 

@@ -2,13 +2,14 @@
 
 import math
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from functools import cached_property
 from itertools import pairwise, takewhile
+from statistics import fmean
 
 from eventgate.formats.files.cell_forms import form_of, usual_form
-from eventgate_ops.authoring.infer.labels import Label, Row, cells_after, cells_of, has_words, label_of
-from eventgate_ops.authoring.infer.sums import adds_up, are_extreme, figures_of, without_small_counts
+from eventgate_ops.authoring.infer.labels import Label, Row, cells_of, figures_beside, has_words, label_of
+from eventgate_ops.authoring.infer.sums import adds_up, are_statistic, figures_of, without_small_counts
 
 LAST_LINES = 3
 _WORDS = (
@@ -21,6 +22,7 @@ _TOTAL = re.compile(
 _STATISTIC = re.compile(r"[\W_]*(average|avg|mean|median|min(imum)?|max(imum)?|count|std ?(dev)?)[\W_]*", re.IGNORECASE)
 _ALSO_NAMES = ("suma", "soma")
 _EXTREMES = {"max": max, "min": min}
+_MEANS = ("average", "avg", "mean")
 _LABEL_CELLS = 3
 _BEYOND_CHANCE = 4
 """So many values rarely add up to the next one, where nothing else sets its row apart."""
@@ -29,14 +31,12 @@ _EXACT, _ROUNDED = 1e-12, 1e-3
 
 def total_lines(rows: dict[int, Row], *, is_whole: bool) -> dict[int, Label | None]:
     """Each with the cell that tells it from the records, if it has one."""
-    table = _Table(rows, is_whole)
+    table = _Table(rows, _labels(rows, is_whole), is_whole)
     lines = table.labelled_totals()
-    for subtotals in table.subtotals.values():
-        if 2 * len(lines & subtotals) > len(subtotals):  # the others are of one row, or of other subtotals
-            lines |= subtotals
-    for line in table.last:
-        if table.is_sum_of_all(line, but=lines):
-            lines.add(line)
+    subtotals = {line for line, said in table.said.items() if said["group"]}
+    if 2 * len(lines & subtotals) > len(subtotals):  # the others are of one row, or of other subtotals
+        lines |= subtotals
+    lines = table.with_sums_of_all(lines)
     statistics = set(filter(table.may_be_a_statistic, table.statistics))
     if lines.intersection(table.last) or any(map(table.is_statistic_by_itself, statistics)):
         lines |= statistics
@@ -50,24 +50,28 @@ def usually_filled(rows: list[Row]) -> list[str]:
     return [name for name in rows[0] if sum(form_of(row[name]) is not None for row in rows) > 0.8 * len(rows)]
 
 
-def _label_of_a_total(row: Row) -> Label | None:
-    """It may stand behind a date, a code or the group's name."""
-    labels = filter(None, [label_of(row), *cells_of(row)[:_LABEL_CELLS]])
-    return next((label for label in dict.fromkeys(labels) if _TOTAL.fullmatch(label.cell)), None)
+def _labels(rows: dict[int, Row], is_whole: bool) -> dict[int, Label]:
+    """A total's label may stand behind a date, a code or a name. Such a cell is a label only if its figures add up."""
+    leading = {line: label for line, row in rows.items() if (label := label_of(row))}
+    behind = {line: label for line in leading if (label := _total_behind(rows[line], leading[line]))}
+    if not behind:
+        return leading
+    trial = _Table(rows, leading | behind, is_whole)
+    proven = {behind[line] for line in trial.with_sums_of_all(trial.labelled_totals()) if line in behind}
+    return leading | {line: label for line, label in behind.items() if label in proven}
+
+
+def _total_behind(row: Row, leading: Label) -> Label | None:
+    found = next((cell for cell in cells_of(row)[:_LABEL_CELLS] if _TOTAL.fullmatch(cell.cell)), None)
+    return None if found == leading else found
 
 
 class _Table:
-    def __init__(self, rows: dict[int, Row], is_whole: bool) -> None:
-        self._rows, self._is_whole = rows, is_whole
-        self._labels = {line: label for line, row in rows.items() if (label := _label_of_a_total(row) or label_of(row))}
+    def __init__(self, rows: dict[int, Row], labels: dict[int, Label], is_whole: bool) -> None:
+        self._rows, self._labels, self._is_whole = rows, labels, is_whole
         self._counts = Counter(cell for row in rows.values() for cell in cells_of(row))
         self.said = {line: found for line, label in self._labels.items() if (found := _TOTAL.fullmatch(label.cell))}
         """The lines whose label speaks of a total."""
-        self.subtotals: dict[str, set[int]] = defaultdict(set)
-        """Those of them that name a group, by the label's column."""
-        for line, said in self.said.items():
-            if said["group"]:
-                self.subtotals[self._labels[line].column].add(line)
         self._first, *later = rows
         ending = takewhile(lambda line: line in self.said or self._names_a_statistic(line), reversed(later))
         self.statistics = {line for line in ending if line not in self.said}
@@ -83,22 +87,18 @@ class _Table:
 
     def labelled_totals(self) -> set[int]:
         """Of many orders for Dim Sum some add up by chance, so most lines with a label have to agree."""
-        grouped = {line for lines in self.subtotals.values() for line in self._agreeing_subtotals(lines)}
-        found = grouped | set(filter(self._is_labelled_total, self.said))
-        labels = {self._labels[line] for line in found}
-        alike = (line for line in self.said if self._labels[line] in labels)
-        agreeing = Counter(self._labels[line] for line in alike if line in found or self._sums_a_group(line, 1))
+        summing = {line for line in self.said if self._sums_a_group(line, 1)}
+        found = self._agreeing_subtotals(summing) | set(filter(self._is_labelled_total, self.said))
+        agreeing = Counter(self._labels[line] for line in found | summing)
         return {line for line in found if 2 * agreeing[self._labels[line]] > self._counts[self._labels[line]]}
 
-    def _agreeing_subtotals(self, lines: set[int]) -> set[int]:
+    def _agreeing_subtotals(self, summing: set[int]) -> set[int]:
         """Where several groups add up, a small sum or a group of one row is no chance."""
-        doubted: set[Label] = set()
-        for line in lines:
-            if self._labels[line] not in doubted and not self._sums_a_group(line, 1):
-                doubted.add(self._labels[line])
-        agreeing = {line for line in lines if self._labels[line] not in doubted}
-        are_most = len(agreeing) > max(1, len(lines) / 2)
-        return agreeing if are_most and any(self._sums_a_group(line, 2) for line in agreeing) else set()
+        subtotals = {line: self._labels[line] for line, said in self.said.items() if said["group"]}
+        sums = Counter(label for line, label in subtotals.items() if line in summing)
+        agreeing = {line for line, label in subtotals.items() if 3 * sums[label] > 2 * self._counts[label]}
+        are_enough = len(agreeing) >= max(2, len(subtotals) / 2)
+        return agreeing if are_enough and any(self._sums_a_group(line, 2) for line in agreeing) else set()
 
     def _is_labelled_total(self, line: int) -> bool:
         """Total Energies is a company and Colgate Total a toothpaste, so more words need more evidence."""
@@ -114,9 +114,12 @@ class _Table:
         return self._sums_a_group(line, 1 if has_gaps else 2)
 
     def _sums_a_group(self, line: int, fewest: int, *, small_counts: bool = True) -> bool:
-        figures = cells_after(self._rows[line], self._labels[line])  # before the label stands an id
-        row = figures if small_counts else without_small_counts(figures)
-        return any(adds_up(row, group, fewest, _ROUNDED) for group in self._beside[line])
+        row = figures_beside(self._rows[line], self._labels[line])
+        return any(
+            adds_up(row if small_counts else without_small_counts(row, group), group, fewest, _ROUNDED)
+            for group in self._beside[line]
+            if len(group) >= fewest
+        )
 
     def _may_head_the_table(self, line: int) -> bool:
         if self._labels[line].cell.lower() not in _ALSO_NAMES:
@@ -125,17 +128,29 @@ class _Table:
         return self.stands_out(line) or any(total >= math.fsum(parts) for total, parts in figures)
 
     def may_be_a_statistic(self, line: int) -> bool:
-        """Max and Min are also people, so a figure has to be the extreme one. With no figure, they need company."""
-        if not (extreme := _EXTREMES.get(self._labels[line].cell.lower())):
+        """Max and Min are also people, unless both are there or the figure is the extreme one."""
+        extreme = _EXTREMES.get(self._labels[line].cell.lower())
+        if not extreme or set(_EXTREMES) <= {self._labels[at].cell.lower() for at in self.statistics}:
             return True
-        figures = are_extreme(self._rows[line], self._body, extreme)
-        return any(figures) if figures else len(self.statistics) > 1 or any(at in self.said for at in self.last)
+        row = self._rows[line]
+        if figures := are_statistic(row, list(self._plain.values()), extreme):
+            return any(figures)
+        # As 9 kg or a time, which is at least one of its column.
+        return any(self._counts[cell] > 1 and re.search(r"\d", cell.cell) for cell in cells_of(row))
 
     def is_statistic_by_itself(self, line: int) -> bool:
-        may_be_a_person = self._labels[line].cell.lower() in _EXTREMES and len(self.statistics) == 1
-        return not may_be_a_person or self.stands_out(line)
+        """Average is also a rating."""
+        figures = are_statistic(self._rows[line], list(self._plain.values()), fmean)
+        is_mean = self._labels[line].cell.lower() in _MEANS and any(figures)
+        return is_mean or len(self.statistics) > 1 or self.stands_out(line)
 
-    def is_sum_of_all(self, line: int, *, but: set[int]) -> bool:
+    def with_sums_of_all(self, totals: set[int]) -> set[int]:
+        for line in self.last:
+            if self._is_sum_of_all(line, but=totals):
+                totals = totals | {line}
+        return totals
+
+    def _is_sum_of_all(self, line: int, *, but: set[int]) -> bool:
         if not (self._has_gaps(line) or self._own_label(line)):
             return False
         above = [row for at, row in self._rows.items() if at < line and at not in but and at not in self.statistics]

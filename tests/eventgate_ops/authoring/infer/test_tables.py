@@ -157,10 +157,18 @@ def test_a_product_whose_quantity_sometimes_adds_up_is_no_total(gated):
         ("a,3\nb,2\nMonday Total,5\nc,8\nTuesday Total,8\nd,6\nFriday Total,6\n", (4, 3)),
         ("a,1\nb,2\nc,1\nd,3\nOrder Total,7\ne,4\nf,5\ng,7\n", (7, 1)),
         ("a,$3.00\nb,$4.00\nc,$5.00\nOrder Total,$12.00\n", (3, 1)),
-        ("Suma,30\nWiosna,10\nLato,20\n", (2, 1)),
+        ("Suma,35\nWiosna,10\nLato,20\n", (2, 1)),
         ("k1,4\nk2,0\nk3,9\nMin,0\n", (3, 1)),
         ("k1,4 kg\nk2,2 kg\nk3,9 kg\nMin,2 kg\nMax,9 kg\n", (3, 2)),
         ("Ana,34\nBea,51\nCid,28\nMax,39\nAverage,38\n", (4, 1)),
+        ("Ana,34\nBea,51\nCid,28\nAverage,37.7\n", (3, 1)),
+        ("Excellent,12\nGood,30\nPoor,4\nAverage,17\n", (4, 0)),
+        ("k1,1.264\nk2,9.432\nk3,3.127\nAverage,4.61\nMax,9.43\n", (3, 2)),
+        ("k1,00:04:10\nk2,00:12:00\nk3,00:09:30\nMax,00:12:00\n", (3, 1)),
+        ("".join(f"a{n},3\nb{n},2\nDaily Total,{total}\n" for n, total in enumerate("5565")), (8, 4)),
+        ("a,3\nb,4\nFruit Total,7\nc,1\nd,2\nVeg Total,3\n", (4, 2)),
+        ("a,1.5\nb,2.5\nMonday Total,4.0\nc,3.0\nd,2.5\ne,1.0\n", (5, 1)),
+        ("10,a\n20,b\n30,Subtotal\n15,c\n26,d\n41,Subtotal\n", (4, 2)),
         ("Ana,4\nBea,0\nCid,9\nMin,0\nMax,9\n", (3, 2)),
     ],
 )
@@ -197,6 +205,26 @@ def test_a_label_behind_another_cell_is_a_total_if_it_adds_up(gated, first, rows
 )
 def test_a_record_that_only_sounds_like_a_total_is_kept(gated, text):
     assert gated(text)[1] == (text.count("\n") - 1, 0)
+
+
+def test_both_levels_of_a_pivot_table_are_totals(gated):
+    text = "region,city,shop,n\n"
+    for region, cities in (("East", ["Rome", "Bari"]), ("West", ["Faro", "Vigo"])):
+        text += "".join(f"{region},{c},{c}1,10\n{region},{c},{c}2,12\n,{c} Total,,22\n" for c in cities)
+        text += f"{region} Total,,,44\n"
+    contract, counts, _ = gated(text + "Grand Total,,,88\n")
+    assert counts == (8, 7) and not any(field.may_be_null for field in contract.fields)
+
+
+@pytest.mark.parametrize(
+    ("rows", "counts"),
+    [
+        ("France,Total,68\nSpain,Total,48\nItaly,Total,59\nPoland,Total,37\nEurope,Total,212\n", (4, 1)),
+        ("a,Total sales,12\nb,Total sales,80\nNorth Total,,92\nc,Total sales,50\nSouth Total,,50\n", (3, 2)),
+    ],
+)
+def test_records_that_speak_of_totals_hide_no_total(gated, rows, counts):
+    assert gated("place,measure,n\n" + rows)[1] == counts
 
 
 @pytest.mark.parametrize("marker", ["-", "NA", "*"])
