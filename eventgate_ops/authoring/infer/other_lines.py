@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from eventgate.formats.files import Sample
 from eventgate.formats.files.cell_forms import form_of, usual_form, votes
+from eventgate_ops.authoring.infer.labelled_table import LAST_LINES, usually_filled
 from eventgate_ops.authoring.infer.labels import Label, Row, cells_of
-from eventgate_ops.authoring.infer.total_lines import LAST_LINES, total_lines, usually_filled
+from eventgate_ops.authoring.infer.total_lines import total_lines
 
 
 class OtherLine(NamedTuple):
