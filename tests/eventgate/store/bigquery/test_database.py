@@ -5,7 +5,7 @@ from unittest.mock import patch
 
 import pytest
 from google.api_core.exceptions import BadRequest, Forbidden, ServiceUnavailable
-from google.cloud.bigquery import Client, QueryJob
+from google.cloud.bigquery import Client, ConnectionProperty, QueryJob, QueryJobConfig
 from requests import ConnectionError as Disconnected
 
 from eventgate import InvalidInput, RunFailed, load_contract
@@ -72,6 +72,17 @@ def test_a_commit_that_meets_an_open_transaction_waits_and_tries_again(store):
     with first_commit_fails(CONCURRENT) as waits:
         commit(store, "waited")
     assert (written(store, "waited"), len(waits)) == (1, 1)
+
+
+def test_a_transaction_that_is_really_open_is_waited_for(store):
+    client = store.database.client
+    begin = f"BEGIN TRANSACTION; UPDATE {store.database.relation('store_head')} SET head = head + 1 WHERE TRUE"
+    (other := client.query(begin, QueryJobConfig(create_session=True))).result()
+    same = QueryJobConfig(connection_properties=[ConnectionProperty("session_id", other.session_info.session_id)])
+    with patch.object(database, "time") as time:
+        time.sleep.side_effect = lambda _: client.query("ROLLBACK TRANSACTION", same).result()
+        commit(store, "met")
+    assert (written(store, "met"), time.sleep.call_count) == (1, 1)
 
 
 def test_a_commit_that_loses_to_others_writes_nothing(store):
