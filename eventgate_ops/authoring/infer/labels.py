@@ -27,7 +27,7 @@ def label_of(row: Row) -> Label | None:
 
 
 def figures_beside(row: Row, label: Label) -> Row:
-    """Where numbers follow the label, one before it is an id."""
+    """Where numbers or dates follow the label, a number before it is taken for an id."""
     after = dict(list(row.items())[list(row).index(label.column) + 1 :])
     return after if "number" in map(form_of, after.values()) else row
 

@@ -8,7 +8,7 @@ from eventgate_ops.authoring.infer.labels import cells_of
 from eventgate_ops.authoring.infer.sums import are_statistic
 
 _EXTREMES = {"max": max, "min": min}
-_MEANS = ("average", "avg", "mean")
+_MOST_RATINGS = 10
 
 
 def statistic_lines(table: LabelledTable, totals: set[int]) -> set[int]:
@@ -25,11 +25,18 @@ def _may_be_a_statistic(table: LabelledTable, line: int) -> bool:
     row = table.rows[line]
     if figures := are_statistic(row, table.records, extreme):
         return any(figures)
-    # As 9 kg or a time, which is at least one of its column.
+    # An extreme that is no plain number, such as 9 kg or a time, repeats a record's cell.
     return any(table.counts[cell] > 1 and re.search(r"\d", cell.cell) for cell in cells_of(row))
 
 
 def _is_statistic_by_itself(table: LabelledTable, line: int) -> bool:
-    """Average is also a rating."""
-    is_mean = table.labels[line].cell.lower() in _MEANS and any(are_statistic(table.rows[line], table.records, fmean))
-    return is_mean or len(table.statistics) > 1 or table.stands_out(line)
+    if len(table.statistics) > 1 or table.stands_out(line):
+        return True
+    word = table.labels[line].cell.lower()
+    return word not in _EXTREMES and not (word == "average" and _is_a_rating(table, line))
+
+
+def _is_a_rating(table: LabelledTable, line: int) -> bool:
+    """Average is also a step of a short scale, as with Good and Poor. Only figures that are not the mean show it."""
+    are_means = are_statistic(table.rows[line], table.records, fmean)
+    return len(table.rows) <= _MOST_RATINGS and bool(are_means) and not any(are_means)

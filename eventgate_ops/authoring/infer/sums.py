@@ -29,7 +29,8 @@ def are_statistic(row: Row, others: list[Row], statistic: Callable[[list[float]]
     for name, point in product(row, ".,"):
         column = [number for other in others if (number := _number(other[name], point)) is not None]
         if column and (own := _number(row[name], point)) is not None:
-            found.append(math.isclose(statistic([own, *column]), own, rel_tol=0.01))
+            decimals = sum(map(str.isdigit, row[name].partition(point)[2]))
+            found.append(math.isclose(statistic([own, *column]), own, rel_tol=0.01, abs_tol=0.5 * 0.1**decimals))
     return found
 
 
@@ -45,6 +46,7 @@ def figures_of(row: Row, others: list[Row], fewest: int) -> Iterator[tuple[float
 
 @lru_cache(maxsize=4096)  # a row is in the groups of several labels
 def _number(cell: str | None, point: str) -> float | None:
-    """Whatever groups its thousands, and without a currency's sign."""
-    text = re.sub(r"[\s'$€£¥₹,]" if point == "." else r"[\s'$€£¥₹.]", "", cell or "").replace(point, ".")
+    """Whatever groups its thousands, and without a currency or percent sign. Brackets are an accountant's minus."""
+    text = re.sub(r"[\s'$€£¥₹%,]" if point == "." else r"[\s'$€£¥₹%.]", "", cell or "").replace(point, ".")
+    text = re.sub(r"^\((.*)\)$", r"-\1", text)
     return float(text) if re.fullmatch(r"-?[0-9]{1,20}(\.[0-9]+)?", text) else None

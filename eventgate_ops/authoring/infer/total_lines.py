@@ -19,11 +19,15 @@ _EXACT, _ROUNDED = 1e-12, 1e-3
 def total_lines(rows: dict[int, Row], *, is_whole: bool) -> dict[int, Label | None]:
     """Each with the cell that tells it from the records, if it has one."""
     table = LabelledTable(rows, _labels(rows, is_whole), is_whole)
+    lines = _totals(table)
+    return telling_cells(table, lines | statistic_lines(table, lines))
+
+
+def _totals(table: LabelledTable) -> set[int]:
     lines = _labelled_totals(table)
     if 2 * len(lines & table.subtotals) > len(table.subtotals):  # the others are of one row, or of other subtotals
         lines |= table.subtotals
-    lines = _with_sums_of_all(table, lines)
-    return telling_cells(table, lines | statistic_lines(table, lines))
+    return _with_sums_of_all(table, lines)
 
 
 def _labels(rows: dict[int, Row], is_whole: bool) -> dict[int, Label]:
@@ -33,7 +37,7 @@ def _labels(rows: dict[int, Row], is_whole: bool) -> dict[int, Label]:
     if not behind:
         return leading
     trial = LabelledTable(rows, leading | behind, is_whole)
-    proven = {behind[line] for line in _with_sums_of_all(trial, _labelled_totals(trial)) if line in behind}
+    proven = {behind[line] for line in _totals(trial) if line in behind}
     return leading | {line: label for line, label in behind.items() if label in proven}
 
 

@@ -207,6 +207,43 @@ def test_a_record_that_only_sounds_like_a_total_is_kept(gated, text):
     assert gated(text)[1] == (text.count("\n") - 1, 0)
 
 
+def test_a_subtotal_of_nothing_behind_a_date_goes_with_those_that_add_up(gated):
+    rows = ["a,10", "b,12", "East Total,22", "c,15", "d,3", "West Total,18", "e,0", "South Total,0"]
+    assert gated("date,item,n\n" + "".join(f"2026-01-01,{row}\n" for row in rows))[1] == (5, 3)
+    assert "' Total'" in Path("a.yaml").read_text()
+
+
+@pytest.mark.parametrize(
+    "figures", [("20.00", "(5.00)", "50.00", "65.00"), ("20%", "30%", "50%", "100%")], ids=["brackets", "percent"]
+)
+def test_figures_add_up_as_a_report_writes_them(gated, figures):
+    rows = zip(["a", "b", "c", "Total"], figures, strict=True)
+    assert gated("date,item,n\n" + "".join(f"2026-01-01,{item},{n}\n" for item, n in rows))[1] == (3, 1)
+
+
+@pytest.mark.parametrize(
+    ("figures", "closing"),
+    [
+        ("12 15 11 16", "Average,14"),
+        ("3 4 4 2", "Average,3.3"),
+        ("34 51 28 40", "Average:,38.25"),
+        ("12% 16% 11% 13%", "Average,13%"),
+        ("00:10 00:20 00:30 00:20", "Average,00:20"),
+        ("34 51 28 34", "Median,34"),
+        ("34 51 28 40", "Count,4"),
+    ],
+)
+def test_a_lone_statistic_below_names_is_no_record(gated, figures, closing):
+    rows = "".join(f"{name},{n}\n" for name, n in zip(["Ana", "Bea", "Cid", "Dan"], figures.split(), strict=True))
+    _, counts, doubts = gated(f"name,n\n{rows}{closing}\n")
+    assert counts == (4, 1) and "line 6" in doubts.lower()
+
+
+def test_an_average_below_a_long_list_need_not_be_the_plain_mean(gated):
+    rows = "".join(f"Team {letter},{n}\n" for n, letter in enumerate("ABCDEFGHIJKL", 10))
+    assert gated(f"name,n\n{rows}Average,19\n")[1] == (12, 1)
+
+
 def test_both_levels_of_a_pivot_table_are_totals(gated):
     text = "region,city,shop,n\n"
     for region, cities in (("East", ["Rome", "Bari"]), ("West", ["Faro", "Vigo"])):
