@@ -1,6 +1,6 @@
 """What happens when BigQuery refuses or fails. The tests share one store, since the emulator is slow to make one."""
 
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from unittest.mock import patch
 
 import pytest
@@ -79,8 +79,9 @@ def test_a_transaction_that_is_really_open_is_waited_for(store):
     begin = f"BEGIN TRANSACTION; UPDATE {store.database.relation('store_head')} SET head = head + 1 WHERE TRUE"
     (other := client.query(begin, QueryJobConfig(create_session=True))).result()
     same = QueryJobConfig(connection_properties=[ConnectionProperty("session_id", other.session_info.session_id)])
-    with patch.object(database, "time") as time:
-        time.sleep.side_effect = lambda _: client.query("ROLLBACK TRANSACTION", same).result()
+    with ExitStack() as transaction, patch.object(database, "time") as time:
+        transaction.callback(lambda: client.query("ROLLBACK TRANSACTION", same).result())
+        time.sleep.side_effect = lambda _: transaction.close()
         commit(store, "met")
     assert (written(store, "met"), time.sleep.call_count) == (1, 1)
 
