@@ -128,6 +128,12 @@ ERASING = {
     "renamed": lambda: _at_call("os.replace", after=True),
 }
 """The steps of an erasure, in order. Its transaction commits between the first two."""
+_BIGQUERY = "eventgate.store.bigquery.database.BigQueryDatabase"
+ERASING_ON_BIGQUERY = {
+    "script ready": lambda: _at_call(f"{_BIGQUERY}._script", after=True),
+    "script run": lambda: _at_call(f"{_BIGQUERY}.commit", after=True),
+} | {moment: ERASING[moment] for moment in ("removing files", "files removed")}
+"""Likewise. There is no file to rewrite."""
 
 
 if __name__ == "__main__":
@@ -136,5 +142,5 @@ if __name__ == "__main__":
 
     interrupts._on_signal = _saying_so(interrupts._on_signal)
     moments = {"staged": _staged, "locked out": _locked_out, "inserted": _inserted, "committed": _committed}
-    with (moments | ERASING)[sys.argv[1]]():
+    with (moments | ERASING | ERASING_ON_BIGQUERY)[sys.argv[1]]():
         sys.exit(main(sys.argv[2:]))

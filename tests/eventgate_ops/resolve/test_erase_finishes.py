@@ -14,7 +14,7 @@ from eventgate.support.scratch import scratch_folder, sweep_abandoned
 from eventgate_ops.resolve.changes import Approval
 from eventgate_ops.resolve.erase import erase
 from tests.eventgate_ops.conftest import applying, person
-from tests.eventgate_ops.ingest.pausing import ERASING, paused_at
+from tests.eventgate_ops.ingest.pausing import ERASING, ERASING_ON_BIGQUERY, paused_at
 from tests.leaks import leaked
 from tests.support import deliver, write_lines
 
@@ -62,6 +62,30 @@ def test_an_erasure_killed_at_any_step_is_named_and_finished_by_the_next(filled,
     assert leaked({ANN, "ada@example.org"}, filled, left, again.out, again.err) == {"ada@example.org"}
     assert (len(again.json["purged"]), gaps(eventgate)) == (1, [])
     assert not list(tmp_path.glob("*.rewritten"))
+
+
+@pytest.mark.parametrize("moment", ERASING_ON_BIGQUERY)
+def test_an_erasure_killed_on_bigquery_is_finished_too(bigquery, people, eventgate, left, monkeypatch, moment):
+    store = open_store(f"bq://{(dataset := bigquery.dataset())}")
+    monkeypatch.setenv("EVENTGATE_STORE", store.address)
+    large = person("L", ANN, amount="x")
+    write_lines(Path("in.jsonl"), [person("A", ANN), person("B", ANN)[:-9], large, person("C")])
+    assert eventgate("run", "in.jsonl", "--contract", people).status == 0
+    uri = OverflowFolder(str(left / "evidence")).keep_payload(large)
+    move = f"UPDATE `{dataset}.rejections` SET payload = NULL, payload_uri = '{uri}' WHERE event_id = 'L'"
+    bigquery.client.query_and_wait(move)
+
+    with paused_at(moment, *ERASE, *applying("DPO-1"), cwd=Path.cwd()) as process:
+        process.kill()
+        process.wait()
+    assert gaps(eventgate) == ([] if moment == "script ready" else ["purge-owed"])
+    assert bool(leaked({ANN}, store, left)) == (moment != "files removed")
+
+    same_reference = list(ERASING_ON_BIGQUERY).index(moment) % 2
+    again = eventgate(*ERASE, *applying("DPO-1" if same_reference else "DPO-2"))
+
+    assert leaked({ANN, "ada@example.org"}, store, left, again.out, again.err) == {"ada@example.org"}
+    assert (len(again.json["purged"]), gaps(eventgate)) == (1, [])
 
 
 def test_a_failed_rewrite_says_what_is_owed_and_any_erasure_does_it(filled, eventgate, left):
